@@ -1,0 +1,3 @@
+"""Test terminal programs in a real PTY."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Matchers, snapshots and traces."""

@@ -1,0 +1,1 @@
+"""Casts, and the pictures made from them."""

@@ -1,0 +1,1 @@
+"""Terminal emulation and input encoding, free of I/O."""

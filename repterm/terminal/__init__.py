@@ -1,0 +1,1 @@
+"""The terminal that tests drive, and its event log."""
