@@ -1,0 +1,78 @@
+"""The exceptions that repterm raises."""
+
+from collections.abc import Iterable
+
+
+class ReptermError(Exception):
+    """repterm was asked for something that it cannot do."""
+
+
+class FileError(ReptermError):
+    """A user's file is wrong, at a line where there is one."""
+
+    def __init__(self, path: object, line: int | None, problem: str) -> None:
+        super().__init__(f"{path}:{line}: {problem}" if line else f"{path}: {problem}")
+        self.path, self.line, self.problem = str(path), line, problem
+
+
+class CheckFailed(AssertionError):
+    """The program under test did not do what was expected."""
+
+    kind = "assertion"
+
+    def __init__(self, message: str, *, terminal: object = None, diff: str = "", screen: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.terminal = terminal
+        self.diff = diff
+        self.screen = screen
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, (self.message, self.diff, self.screen)))
+
+
+class CallTimeout(CheckFailed, TimeoutError):
+    """One call ran out of time."""
+
+    kind = "timeout"
+
+
+class OverBudget(CheckFailed):
+    """A command used more time, memory or output than it may."""
+
+    kind = "budget"
+
+
+class ProgramCrashed(CheckFailed):
+    """A spawned program died and the test never looked."""
+
+    kind = "crash"
+
+
+class SnapshotMismatch(CheckFailed):
+    """A value differs from its snapshot, or has none."""
+
+    kind = "snapshot"
+
+
+class Flaky(CheckFailed):
+    """Runs of one test disagree."""
+
+    kind = "flaky"
+
+
+class DeadlinePassed(BaseException):
+    """A test or hook ran out of time. No `Exception`, so that `except Exception` cannot hide it."""
+
+
+class Skipped(BaseException):
+    """Raised by `skip()`."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A hint to append to a message about a misspelt name."""
+    from difflib import get_close_matches
+
+    names = sorted(known)
+    close = get_close_matches(name, names, n=1)
+    return f"; did you mean {close[0]!r}?" if close else f"; the choices are {', '.join(names)}"

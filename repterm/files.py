@@ -1,0 +1,61 @@
+"""Writing, naming and removing files safely."""
+
+import os
+import re
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+NAME_LIMIT = 80
+
+
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Replace a file so that readers see the old content or the new, whatever interrupts the write."""
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    if os.path.exists(path) and not os.path.isfile(path):
+        # Renaming would replace /dev/stdout or a pipe instead of writing to it.
+        Path(path).write_bytes(data)
+        return
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".repterm-{os.urandom(6).hex()}.tmp")
+    try:
+        draft.write_bytes(data)
+        with suppress(FileNotFoundError):
+            draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        draft.replace(target)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def file_name(*parts: str) -> str:
+    """A short, readable file name that no other parts share, even where file names ignore case."""
+    plain = ".".join(part.replace(" ", "-") for part in parts)
+    if len(plain) <= NAME_LIMIT and all(re.fullmatch(r"[a-z0-9_][a-z0-9_ ]*", part) for part in parts):
+        return plain
+    from hashlib import sha256
+
+    digest = sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()[:8]
+    readable = ".".join(re.sub(r"[^A-Za-z0-9_]+", "-", part).strip("-") for part in parts)
+    return f"{readable[-NAME_LIMIT:].strip('.-')}+{digest}"
+
+
+def remove_tree(path: str | os.PathLike[str]) -> None:
+    """Remove a folder of ours, unreadable sub-folders included, without following links."""
+    with suppress(OSError):
+        os.rmdir(path)
+        return
+    import shutil
+
+    if os.path.islink(path):
+        os.unlink(path)
+        return
+    pending = [os.fspath(path)]
+    while pending:
+        folder = pending.pop()
+        with suppress(OSError):
+            os.chmod(folder, 0o700)
+            with os.scandir(folder) as entries:
+                pending += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+    shutil.rmtree(path, ignore_errors=True)

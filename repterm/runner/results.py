@@ -1,0 +1,92 @@
+"""What a run produces: frozen values that cross from workers to reporters, with secrets already masked."""
+
+from typing import Literal, NamedTuple
+
+Status = Literal["passed", "failed", "skipped"]
+
+
+class TestInfo(NamedTuple):
+    """A test as reports know it. `file` is relative to the project root; `order` is discovery order."""
+
+    id: str
+    name: str
+    file: str
+    suites: tuple[str, ...]
+    line: int
+    order: tuple[int, int]
+
+
+class Failure(NamedTuple):
+    """One reason why a test failed, or a problem that belongs to no test.
+
+    `kind` is assertion, error, timeout, crash, budget, snapshot or flaky. Any other field may be empty.
+    """
+
+    kind: str
+    message: str
+    file: str = ""
+    line: int = 0
+    source: str = ""
+    callers: tuple[str, ...] = ()  # the user's other frames, outermost first
+    during: str = ""  # the step, hook or fixture
+    diff: str = ""
+    command: str = ""
+    command_status: str = ""
+    screen: tuple[str, ...] = ()
+    traceback: str = ""  # with our own frames, for --verbose
+    run: int = 0  # counted from 1 when the test was repeated
+
+    @property
+    def location(self) -> str:
+        """`file:line`, as far as either is known."""
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class TestResult(NamedTuple):
+    """The one outcome of a test, over all its runs and after its teardown."""
+
+    test: TestInfo
+    status: Status
+    duration_ms: float = 0.0
+    runs: int = 1
+    failures: tuple[Failure, ...] = ()
+    skip_reason: str = ""
+    printed: str = ""
+    peak_memory_mb: float | None = None
+    recording: str | None = None
+    playback: str | None = None  # frames packed for the HTML report's player
+    snapshots_written: int = 0
+    snapshots_updated: int = 0
+    snapshots_used: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # trouble that does not fail the test, such as a cast that could not be saved
+    details: str | None = None  # JSON that a case file's test leaves for its output mode
+
+
+class RunResult(NamedTuple):
+    """A whole run, with its tests in discovery order."""
+
+    tests: tuple[TestResult, ...]
+    errors: tuple[Failure, ...] = ()
+    notes: tuple[str, ...] = ()
+    duration: float = 0.0
+    interrupted: bool = False
+    snapshots_pruned: int = 0
+
+    def tally(self, status: Status) -> int:
+        """How many tests ended that way."""
+        return sum(result.status == status for result in self.tests)
+
+    @property
+    def ok(self) -> bool:
+        """Whether the run as a whole passed."""
+        return not (self.errors or self.interrupted or self.tally("failed"))
+
+    @property
+    def summary(self) -> str:
+        """For example `12 passed, 1 failed, 2 skipped`."""
+        parts = [f"{self.tally('passed')} passed"]
+        statuses: tuple[Status, ...] = ("failed", "skipped")
+        parts += [f"{count} {status}" for status in statuses if (count := self.tally(status))]
+        if self.errors:
+            parts.append(f"{len(self.errors)} error{'s' * (len(self.errors) > 1)}")
+        return ", ".join(parts)

@@ -1,0 +1,153 @@
+"""The event log's entries. Screens, casts and traces are all views of a list of these.
+
+`time` is `time.monotonic()`. `terminal` identifies a terminal within this process; a view that
+shows terminals numbers them in order of appearance.
+"""
+
+import shlex
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+Command = str | list[str]
+Stream = Literal["pty", "stdout", "stderr"]
+Mode = Literal["run", "spawn", "shell"]
+InputKind = Literal["line", "text", "key", "paste", "mouse"]
+
+
+def command_line(command: Command) -> str:
+    """A command as a person would type it."""
+    return command if isinstance(command, str) else shlex.join(command)
+
+
+class TerminalOpened(NamedTuple):
+    """A terminal came into use. `name` is empty unless the test gave one."""
+
+    time: float
+    terminal: int
+    cols: int
+    rows: int
+    name: str
+
+
+class CommandStarted(NamedTuple):
+    """A command began, on a blank screen. It is the test's own, as it was before `@before_command`.
+
+    `env` holds only what the test set or removed, and `stdin` what `run(input=...)` supplied.
+    """
+
+    time: float
+    terminal: int
+    command: Command
+    mode: Mode
+    pty: bool
+    cwd: str
+    env: Mapping[str, str | None]
+    cols: int
+    rows: int
+    stdin: bytes | None
+    typing_delay: float
+
+
+class Output:
+    """A stretch of what a command wrote. It points into the command's buffer, so output is held once.
+
+    Reads that follow each other within a few milliseconds extend `end` instead of adding an event.
+    """
+
+    __slots__ = ("buffer", "end", "start", "stream", "terminal", "time")
+
+    def __init__(
+        self, time: float, terminal: int, stream: Stream, buffer: bytearray, start: int, end: int
+    ) -> None:
+        self.time = time
+        self.terminal = terminal
+        self.stream = stream
+        self.buffer = buffer
+        self.start = start
+        self.end = end
+
+    @property
+    def data(self) -> bytes:
+        """The bytes as written."""
+        return bytes(self.buffer[self.start : self.end])
+
+    def shown(self, start: int | None = None, end: int | None = None) -> bytes:
+        """The bytes, or those between two buffer offsets, as a terminal would receive them."""
+        data = bytes(self.buffer[self.start if start is None else start : self.end if end is None else end])
+        return data if self.stream == "pty" else data.replace(b"\n", b"\r\n")
+
+
+class Input(NamedTuple):
+    """What the test typed: `text` is the line without its Enter, the text, or the key's name.
+
+    Secret input is never stored: its `text` and `data` are empty.
+    """
+
+    time: float
+    terminal: int
+    kind: InputKind
+    text: str
+    data: bytes
+    secret: bool
+
+
+class Resize(NamedTuple):
+    """A terminal changed its size."""
+
+    time: float
+    terminal: int
+    cols: int
+    rows: int
+
+
+class Signal(NamedTuple):
+    """The test sent a signal, named like `SIGTERM`."""
+
+    time: float
+    terminal: int
+    name: str
+
+
+class CommandExited(NamedTuple):
+    """A command ended. `stopped` means that repterm ended it, at a limit or at the end of the test."""
+
+    time: float
+    terminal: int
+    code: int
+    signal: int | None
+    stopped: bool
+
+
+class Step(NamedTuple):
+    """A `step` began or ended."""
+
+    time: float
+    name: str
+    begins: bool
+    pause_before: float = 0.0
+    pause_after: float = 0.0
+    typing_delay: float | None = None
+    show_title: bool = False
+
+
+class Check(NamedTuple):
+    """An expectation was settled. `terminal` is None when it was about no terminal."""
+
+    time: float
+    terminal: int | None
+    description: str
+    passed: bool
+
+
+class Note(NamedTuple):
+    """An event from outside the terminal: a fake command's receipt, or one that the program reported."""
+
+    time: float
+    source: str
+    type: str
+    data: Mapping[str, Any]
+
+
+Event = (
+    TerminalOpened | CommandStarted | Output | Input | Resize | Signal | CommandExited | Step | Check | Note
+)
