@@ -1,0 +1,52 @@
+"""Mouse events as the bytes that xterm sends."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from repterm.screen.keys import InputModes, modifier_bits
+
+Action = Literal["press", "release", "move"]
+Button = Literal["left", "middle", "right", "wheel_up", "wheel_down", "wheel_left", "wheel_right"]
+
+CELL_WIDTH, CELL_HEIGHT = 8, 16  # in pixels, for programs that ask
+
+_BUTTONS = {"left": 0, "middle": 1, "right": 2}
+_WHEEL = {"wheel_up": 64, "wheel_down": 65, "wheel_left": 66, "wheel_right": 67}
+_RELEASED, _MOVED = 3, 32
+_REPORTED = {9: ("press",), 1000: ("press", "release")}
+_ACTIONS = ("press", "release", "move")
+
+
+def encode_mouse(
+    action: Action, button: Button, row: int, col: int, modes: InputModes, modifiers: Iterable[str] = ()
+) -> bytes:
+    """One event in the encoding that the program asked for; `b""` if it did not ask for such events."""
+    code = (_BUTTONS | _WHEEL).get(button)
+    if code is None or action not in _ACTIONS:
+        raise ValueError(f"unknown mouse event: {action!r} of button {button!r}")
+    if not modes.mouse_tracking:
+        raise ValueError("the program has not turned the mouse on")
+    if row < 0 or col < 0:
+        raise ValueError(f"row {row}, column {col} is outside the screen")
+    held = modifier_bits(modifiers) << 2
+    if action not in _REPORTED.get(modes.mouse_tracking, _ACTIONS):
+        return b""
+    if button in _WHEEL and (action != "press" or modes.mouse_tracking == 9):
+        return b""
+
+    encoding, x, y = modes.mouse_encoding, col + 1, row + 1
+    if action == "release" and encoding not in (1006, 1016):
+        code = _RELEASED
+    code += (_MOVED if action == "move" else 0) + (0 if modes.mouse_tracking == 9 else held)
+    if encoding == 1016:
+        x, y = col * CELL_WIDTH + CELL_WIDTH // 2, row * CELL_HEIGHT + CELL_HEIGHT // 2
+    if encoding in (1006, 1016):
+        return f"\x1b[<{code};{x};{y}{'m' if action == 'release' else 'M'}".encode()
+    if encoding == 1015:
+        return f"\x1b[{code + 32};{x};{y}M".encode()
+    limit, charset = (2015, "utf-8") if encoding == 1005 else (223, "latin-1")
+    if max(x, y) > limit:
+        raise ValueError(
+            f"row {row}, column {col} is past the {limit} that the program's mouse encoding can hold"
+        )
+    return f"\x1b[M{code + 32:c}{x + 32:c}{y + 32:c}".encode(charset)

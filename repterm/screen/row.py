@@ -1,0 +1,71 @@
+"""One row of cells."""
+
+from __future__ import annotations
+
+from repterm.screen.style import PLAIN, Style
+
+
+class Row:
+    """Cells and their styles. Screens share rows, so only a row's `owner` may change it in place."""
+
+    __slots__ = ("cells", "owner", "styles", "wrap")
+
+    def __init__(self, cells: list[str], styles: list[Style], wrap: int = 0, owner: object = None) -> None:
+        self.cells = cells  # "" is the right half of a wide character
+        self.styles = styles
+        self.wrap = wrap  # if the line goes on in the next row, how many of these columns it took
+        self.owner = owner
+
+    @classmethod
+    def blank(cls, cols: int, style: Style = PLAIN) -> Row:
+        """An empty row."""
+        return cls([" "] * cols, [style] * cols)
+
+    def line(self) -> str:
+        """The text: right-stripped, or whole and marked as `Wrapped`."""
+        if self.wrap:
+            cells = self.cells
+            return Wrapped("".join(cells[:-1] if self.wrap < len(cells) and cells[-1] == " " else cells))
+        return "".join(self.cells).rstrip(" ")
+
+    def used(self) -> int:
+        """The columns up to the last that is not a default blank."""
+        end = len(self.cells)
+        while end and self.cells[end - 1] == " " and self.styles[end - 1] == PLAIN:
+            end -= 1
+        return end
+
+    def cut(self, col: int) -> None:
+        """Blank a wide character that lies across the left edge of a column."""
+        cells = self.cells
+        if col < len(cells) and not cells[col]:
+            cells[col - 1] = cells[col] = " "
+
+    def erase(self, start: int, end: int, style: Style) -> None:
+        """Blank some columns."""
+        self.cut(start)
+        self.cut(end)
+        self.cells[start:end] = [" "] * (end - start)
+        self.styles[start:end] = [style] * (end - start)
+
+    def insert(self, col: int, count: int, style: Style) -> None:
+        """Insert blanks, pushing cells off the right edge."""
+        count = min(count, len(self.cells) - col)
+        self.cut(col)
+        self.cut(len(self.cells) - count)
+        self.cells[col:] = [" "] * count + self.cells[col:-count]
+        self.styles[col:] = [style] * count + self.styles[col:-count]
+
+    def delete(self, col: int, count: int, style: Style) -> None:
+        """Delete cells, pulling blanks in from the right edge."""
+        count = min(count, len(self.cells) - col)
+        self.cut(col)
+        self.cut(col + count)
+        self.cells[col:] = self.cells[col + count :] + [" "] * count
+        self.styles[col:] = self.styles[col + count :] + [style] * count
+
+
+class Wrapped(str):
+    """The text of a row whose line goes on in the next row."""
+
+    __slots__ = ()

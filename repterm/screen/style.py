@@ -1,0 +1,90 @@
+"""How a cell looks, and the SGR sequences that say so."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+Color = int | str | None
+
+
+class Style(NamedTuple):
+    """A cell's look. A colour is `None` (the default), 0-255 or `"#rrggbb"`."""
+
+    fg: Color = None
+    bg: Color = None
+    bold: bool = False
+    dim: bool = False
+    italic: bool = False
+    underline: bool = False
+    reverse: bool = False
+    strike: bool = False
+    link: str | None = None
+
+
+PLAIN = Style()
+
+_FLAGS = {1: "bold", 2: "dim", 3: "italic", 4: "underline", 7: "reverse", 9: "strike"}
+_CHANGES: dict[int, dict[str, Any]] = {
+    0: {"fg": None, "bg": None, **dict.fromkeys(_FLAGS.values(), False)},
+    **{code: {flag: True} for code, flag in _FLAGS.items()},
+    **{code + 20: {flag: False} for code, flag in _FLAGS.items()},
+    21: {"underline": True},
+    22: {"bold": False, "dim": False},
+    **{base + n: {layer: n} for base, layer in ((30, "fg"), (40, "bg")) for n in range(8)},
+    **{base + n: {layer: n + 8} for base, layer in ((90, "fg"), (100, "bg")) for n in range(8)},
+    39: {"fg": None},
+    49: {"bg": None},
+}
+_LAYERS = {38: "fg", 48: "bg", 58: None}  # the underline's colour is parsed and dropped
+
+
+def sgr(style: Style) -> str:
+    """The escape sequence that resets the style and then sets this one. It leaves out the link."""
+    codes = ["0", *(str(code) for code, flag in _FLAGS.items() if getattr(style, flag))]
+    for base, color in ((30, style.fg), (40, style.bg)):
+        if isinstance(color, str):
+            codes.append(f"{base + 8};2;" + ";".join(map(str, bytes.fromhex(color[1:]))))
+        elif color is not None and color < 16:
+            codes.append(str(base + color if color < 8 else base + 52 + color))
+        elif color is not None:
+            codes.append(f"{base + 8};5;{color}")
+    return f"\x1b[{';'.join(codes)}m"
+
+
+@lru_cache(maxsize=4096)
+def restyle(style: Style, parameters: str) -> Style:
+    """`style` after the SGR sequence with these parameters."""
+    changes: dict[str, Any] = {}
+    groups = iter(parameters.split(";"))
+    for group in groups:
+        head, colon, rest = group.partition(":")
+        code = int(head or 0)
+        if code in _LAYERS:
+            color = _colon_color(rest) if colon else _color(groups)
+            if color is not None and (layer := _LAYERS[code]):
+                changes[layer] = color
+        elif code == 4 and colon:
+            changes["underline"] = rest != "0"
+        else:
+            changes.update(_CHANGES.get(code, ()))
+    return Style._make(map(changes.get, Style._fields, style))
+
+
+def _colon_color(arguments: str) -> Color:
+    parts = arguments.split(":")
+    if len(parts) > 4:
+        del parts[1]  # the colour space
+    return _color(iter(parts))
+
+
+def _color(arguments: Iterator[str]) -> Color:
+    numbers = (int(argument.partition(":")[0] or 0) & 255 for argument in arguments)
+    kind = next(numbers, None)
+    if kind == 5:
+        return next(numbers, None)
+    if kind == 2 and len(rgb := bytes(islice(numbers, 3))) == 3:
+        return f"#{rgb.hex()}"
+    return None

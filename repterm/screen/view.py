@@ -1,0 +1,183 @@
+"""What a terminal shows at one moment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+from repterm.screen.row import Row
+from repterm.screen.search import Found, Haystack
+from repterm.screen.style import Color, Style, sgr
+from repterm.screen.width import text_width
+
+__all__ = ["Cell", "Cursor", "Found", "Run", "Screen", "Style", "sgr", "text_width"]
+
+
+class Cell(NamedTuple):
+    """One position of the screen. `text` is `""` for the right half of a wide character."""
+
+    text: str = " "
+    fg: Color = None
+    bg: Color = None
+    bold: bool = False
+    dim: bool = False
+    italic: bool = False
+    underline: bool = False
+    reverse: bool = False
+    strike: bool = False
+    link: str | None = None
+
+    @property
+    def style(self) -> Style:
+        """Everything but the text."""
+        return Style._make(self[1:])
+
+
+class Cursor(NamedTuple):
+    """Where the cursor is, counting from zero."""
+
+    row: int
+    col: int
+    visible: bool = True
+
+
+class Run(NamedTuple):
+    """Neighbouring cells of one style."""
+
+    col: int
+    width: int
+    text: str
+    style: Style
+
+
+class Screen:
+    """An immutable picture of a terminal. Two are equal if their text, styles and cursor are."""
+
+    cols: int
+    rows: int
+    cursor: Cursor
+    title: str
+    bells: int
+    clipboard: str | None
+    alternate: bool
+    _rows: Sequence[Row]
+    _read_history: Callable[[], list[str]]
+
+    def __init__(
+        self,
+        rows: Sequence[Row],
+        cursor: Cursor,
+        read_history: Callable[[], list[str]] = list,
+        title: str = "",
+        bells: int = 0,
+        clipboard: str | None = None,
+        alternate: bool = False,
+    ) -> None:
+        vars(self).update(
+            cols=len(rows[0].cells),
+            rows=len(rows),
+            cursor=cursor,
+            title=title,
+            bells=bells,
+            clipboard=clipboard,
+            alternate=alternate,
+            _rows=rows,
+            _read_history=read_history,
+        )
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a Screen cannot be changed, so {name!r} cannot be set")
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return [row.line() for row in self._rows]
+
+    @cached_property
+    def _history(self) -> list[str]:
+        return self._read_history()
+
+    @property
+    def lines(self) -> list[str]:
+        """Each row's text, right-stripped."""
+        return [line.rstrip(" ") for line in self._lines]
+
+    @cached_property
+    def text(self) -> str:
+        """The rows joined by newlines, without the blank ones at the bottom."""
+        return "\n".join(self.lines).rstrip("\n")
+
+    @property
+    def history(self) -> list[str]:
+        """The rows that have scrolled off, oldest first."""
+        return [line.rstrip(" ") for line in self._history]
+
+    @cached_property
+    def wrapped(self) -> tuple[bool, ...]:
+        """For each row, whether its line goes on in the next."""
+        return tuple(bool(row.wrap) for row in self._rows)
+
+    def cell(self, row: int, col: int) -> Cell:
+        """The cell at a position."""
+        if not (-self.rows <= row < self.rows and -self.cols <= col < self.cols):
+            raise IndexError(f"row {row}, column {col} is outside the {self.cols}x{self.rows} screen")
+        return Cell(self._rows[row].cells[col], *self._rows[row].styles[col])
+
+    def runs(self, row: int) -> tuple[Run, ...]:
+        """A row as the longest runs of one style, without the default blanks at its end."""
+        source = self._rows[row]
+        runs = []
+        col = 0
+        for style, group in groupby(source.styles[: source.used()]):
+            width = len(list(group))
+            runs.append(Run(col, width, "".join(source.cells[col : col + width]), style))
+            col += width
+        return tuple(runs)
+
+    def changed_rows(self, before: Screen) -> list[int]:
+        """The rows whose text or styles are not those of an earlier screen."""
+        if self.rows != before.rows:
+            return list(range(self.rows))
+        return [
+            index
+            for index, (new, old) in enumerate(zip(self._rows, before._rows, strict=True))
+            if new is not old and (new.cells != old.cells or new.styles != old.styles)
+        ]
+
+    @cached_property
+    def _visible(self) -> Haystack:
+        return Haystack(self._lines, 0, self.cols, self.cursor[:2])
+
+    @cached_property
+    def _everything(self) -> Haystack:
+        history = self._history
+        if self.alternate and history:  # its last line goes on in the other screen, not in this one
+            history = [*history[:-1], history[-1].rstrip(" ")]
+        return Haystack(history + self._lines, -len(history), self.cols, self.cursor[:2])
+
+    def find(self, pattern: str | re.Pattern[str], history: bool = False) -> list[Found]:
+        """Every match in reading order, across soft wraps. `^` and `$` match at each line."""
+        return (self._everything if history else self._visible).find(pattern)
+
+    def contains(self, pattern: str | re.Pattern[str], history: bool = False) -> bool:
+        """Whether there is a match, by the rules of `find`."""
+        return (self._everything if history else self._visible).contains(pattern)
+
+    def __contains__(self, pattern: str | re.Pattern[str]) -> bool:
+        return self.contains(pattern)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Screen):
+            return NotImplemented
+        return self.cursor == other.cursor and not self.changed_rows(other)
+
+    def __hash__(self) -> int:
+        return hash((self.text, self.cursor))
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"<Screen {self.cols}x{self.rows}, cursor at {self.cursor[:2]}: {self.text!r}>"
