@@ -1,6 +1,18 @@
 """The exceptions that repterm raises."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Scene(NamedTuple):
+    """A terminal at the moment of a failure, with secrets masked."""
+
+    command: str
+    status: str
+    rows: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return "\n".join([f"$ {self.command}  ({self.status})", *(f"│ {row}" for row in self.rows)])
 
 
 class ReptermError(Exception):
@@ -15,23 +27,26 @@ class FileError(ReptermError):
         self.path, self.line, self.problem = str(path), line, problem
 
 
-class CheckFailed(AssertionError):
-    """The program under test did not do what was expected."""
+class Explained(BaseException):
+    """A failure that carries its evidence."""
 
     kind = "assertion"
 
-    def __init__(self, message: str, *, terminal: object = None, diff: str = "", screen: str = "") -> None:
+    def __init__(self, message: str, *, diff: str = "", scene: Scene | None = None) -> None:
         super().__init__(message)
         self.message = message
-        self.terminal = terminal
         self.diff = diff
-        self.screen = screen
+        self.scene = scene
 
     def __str__(self) -> str:
-        return "\n".join(filter(None, (self.message, self.diff, self.screen)))
+        return "\n".join(str(part) for part in (self.message, self.diff, self.scene) if part)
 
 
-class CallTimeout(CheckFailed, TimeoutError):
+class CheckFailed(Explained, AssertionError):
+    """The program under test did not do what was expected."""
+
+
+class CallTimeout(CheckFailed):
     """One call ran out of time."""
 
     kind = "timeout"
@@ -61,8 +76,10 @@ class Flaky(CheckFailed):
     kind = "flaky"
 
 
-class DeadlinePassed(BaseException):
+class DeadlinePassed(Explained):
     """A test or hook ran out of time. No `Exception`, so that `except Exception` cannot hide it."""
+
+    kind = "timeout"
 
 
 class Skipped(BaseException):

@@ -1,0 +1,206 @@
+"""The options that settings, the command line, suites, tests and calls share."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from repterm.errors import ReptermError, suggestion
+
+MAX_SIZE = 1000
+MEGABYTE = 1024 * 1024
+
+
+def seconds(value: Any) -> float:
+    """A positive duration: a number of seconds, or text such as `500ms` or `2m`."""
+    if isinstance(value, str) and (match := re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(ms|s|m|h|)\s*", value)):
+        value = float(match[1]) * {"ms": 0.001, "m": 60, "h": 3600}.get(match[2], 1)
+    if not _is_number(value) or not 0 < value <= 1e7:
+        raise ValueError("a positive number of seconds, or text such as '500ms' or '2m'")
+    return float(value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _positive(value: Any) -> float:
+    if not _is_number(value) or not value > 0:
+        raise ValueError("a positive number")
+    return float(value)
+
+
+def _budget(value: Any) -> float | None:
+    return None if value is None else _positive(value)
+
+
+def _delay(value: Any) -> float:
+    return 0.0 if _is_number(value) and value == 0 else seconds(value)
+
+
+def _size(value: Any) -> int:
+    if type(value) is not int or not 1 <= value <= MAX_SIZE:
+        raise ValueError(f"a whole number from 1 to {MAX_SIZE}")
+    return value
+
+
+def _bytes(value: Any) -> int:
+    if isinstance(value, str) and (match := re.fullmatch(r"(?i)\s*(\d+\.?\d*)\s*([KMG]?)i?B\s*", value)):
+        value = float(match[1]) * 1024 ** " KMG".index(match[2].upper() or " ")
+    if not _is_number(value) or not 1 <= value < 2**60:
+        raise ValueError("a number of bytes, or text such as '10MB'")
+    return int(value)
+
+
+def _flag(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def _path(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("a path")
+    return os.fsdecode(value)
+
+
+def words(value: Any) -> tuple[str, ...]:
+    """One string or several, as a tuple."""
+    items = (value,) if isinstance(value, str) else value
+    if not isinstance(items, list | tuple | set) or not all(isinstance(item, str) for item in items):
+        raise ValueError("a list of strings")
+    return tuple(items)
+
+
+def _reason(value: Any) -> str:
+    if isinstance(value, bool) or value is None:
+        return "skipped" if value else ""
+    if not isinstance(value, str):
+        raise ValueError("a reason")
+    return value
+
+
+def _environment(value: Any) -> dict[str, str | None]:
+    if not isinstance(value, Mapping):
+        raise ValueError("a table of names and values")
+    variables: dict[str, str | None] = {}
+    for name, item in value.items():
+        if not isinstance(name, str) or not name or "=" in name or "\0" in name:
+            raise ValueError(f"a table of variables, and {name!r} cannot name one")
+        text = str(item) if _is_number(item) else os.fspath(item) if isinstance(item, os.PathLike) else item
+        if text is not None and (not isinstance(text, str) or "\0" in text):
+            raise ValueError(f"a table of text, numbers, paths or None, and {name} is none of these")
+        variables[name] = text
+    return variables
+
+
+def _replacements(value: Any) -> dict[re.Pattern[str], str]:
+    if not isinstance(value, Mapping):
+        raise ValueError("a table of regular expressions and their replacements")
+    rules = {}
+    for source, replacement in value.items():
+        try:
+            pattern = re.compile(source)
+            pattern.sub(replacement, "")
+        except (re.error, TypeError, IndexError) as error:
+            raise ValueError(f"a table of regular expressions, and {source!r} has a fault: {error}") from None
+        rules[pattern] = replacement
+    return rules
+
+
+_ABOVE_CALLS = frozenset({"settings", "suite", "test"})
+_COMMANDS = _ABOVE_CALLS | {"run", "spawn", "shell"}
+
+# Each option's parser, and the levels at which it means something.
+_RULES: dict[str, tuple[Callable[[Any], Any], frozenset[str]]] = {
+    "timeout": (seconds, _COMMANDS),
+    "wait_timeout": (seconds, _COMMANDS - {"run"} | {"terminal"}),
+    "cols": (_size, _COMMANDS | {"terminal"}),
+    "rows": (_size, _COMMANDS | {"terminal"}),
+    "cwd": (_path, _COMMANDS | {"terminal"}),
+    "env": (_environment, _COMMANDS | {"terminal"}),
+    "isolate": (_flag, _COMMANDS | {"terminal"}),
+    "pty": (_flag, _ABOVE_CALLS | {"run", "terminal"}),
+    "record": (_flag, _ABOVE_CALLS),
+    "tags": (words, _ABOVE_CALLS),
+    "skip": (_reason, frozenset({"suite", "test"})),
+    "parallel": (_flag, frozenset({"settings", "suite"})),
+    "serial": (_flag, _ABOVE_CALLS),
+    "budget_time": (_budget, _COMMANDS | {"terminal"}),
+    "budget_mem": (_budget, _COMMANDS | {"terminal"}),
+    "typing_delay": (_delay, _COMMANDS | {"terminal"}),
+    "prompt_lines": (_size, _ABOVE_CALLS | {"shell", "terminal"}),
+    "secrets": (words, _COMMANDS | {"terminal"}),
+    "normalize": (_replacements, _ABOVE_CALLS | {"terminal"}),
+    "max_output": (_bytes, _COMMANDS | {"terminal"}),
+}
+NAMES = frozenset(_RULES)
+_PLACES = {
+    "settings": "in the settings",
+    "suite": "on a suite",
+    "test": "on a test",
+    "terminal": "on a terminal",
+}
+
+
+def check_options(given: Mapping[str, Any], level: str) -> dict[str, Any]:
+    """Parse options given at a level: settings, suite, test, terminal, run, spawn or shell."""
+    parsed = {}
+    for name, value in given.items():
+        if name not in _RULES:
+            allowed = (known for known, (_, levels) in _RULES.items() if level in levels)
+            raise ReptermError(f"unknown option {name!r}{suggestion(name, allowed)}")
+        parse, levels = _RULES[name]
+        if level not in levels:
+            places = " or ".join(_PLACES[place] for place in ("test", "suite") if place in levels)
+            here = _PLACES.get(level, f"on {level}()")
+            raise ReptermError(f"option {name!r} means nothing {here}; set it {places}")
+        try:
+            parsed[name] = parse(value)
+        except ValueError as error:
+            got = "" if name == "env" else f" (got {value!r})"  # an environment may hold secrets
+            raise ReptermError(f"option {name!r} must be {error}{got}") from None
+    return parsed
+
+
+class Options:
+    """The options in force somewhere. The class holds the defaults."""
+
+    timeout: float = 60.0
+    wait_timeout: float = 10.0
+    cols: int = 80
+    rows: int = 24
+    cwd: str | None = None
+    env: Mapping[str, str | None] = {}
+    isolate: bool = False
+    pty: bool = True
+    record: bool = False
+    tags: tuple[str, ...] = ()
+    skip: str = ""
+    parallel: bool = False
+    serial: bool = False
+    budget_time: float | None = None
+    budget_mem: float | None = None
+    typing_delay: float = 0.08
+    prompt_lines: int = 1
+    secrets: tuple[str, ...] = ()
+    normalize: Mapping[re.Pattern[str], str] = {}
+    max_output: int = 128 * MEGABYTE
+
+    def merged(self, parsed: Mapping[str, Any]) -> "Options":
+        """These options under ones from `check_options`, which win or, for lists and tables, add."""
+        if not parsed:
+            return self
+        merged = Options()
+        values = vars(merged)
+        values.update(vars(self))
+        if parsed.get("isolate"):
+            # An outer cwd would send an isolated test back into the project.
+            values.pop("cwd", None)
+        for name, value in parsed.items():
+            if name in ("env", "normalize"):
+                value = {**getattr(self, name), **value}
+            elif name in ("tags", "secrets"):
+                value = getattr(self, name) + value
+            values[name] = value
+        return merged

@@ -1,0 +1,235 @@
+"""One command, from its start until nothing of it is left."""
+
+import errno
+import os
+import termios
+from collections.abc import Callable
+from functools import partial
+from time import monotonic
+from typing import Any, Literal, NamedTuple
+
+from repterm.errors import ReptermError
+from repterm.process import system
+from repterm.process.host import pool
+from repterm.process.pump import Outlet
+
+Stream = Literal["pty", "stdout", "stderr"]
+
+_SWEEP_PATIENCE = 5.0
+_PIPE_CAPACITY = 2 * 1024 * 1024
+
+
+class Launch(NamedTuple):
+    """All that it takes to start a command."""
+
+    argv: list[str]
+    environment: dict[bytes, bytes]
+    cwd: str
+    cols: int
+    rows: int
+    pty: bool = True
+    stdin: bytes | None = None
+    measure_memory: bool = False
+
+
+class Exit(NamedTuple):
+    """How a command ended. `peak_memory` is in bytes, and None unless it was measured."""
+
+    code: int
+    signal: int | None
+    duration: float
+    peak_memory: int | None
+
+
+def find_program(name: str, path: bytes, cwd: str) -> bytes:
+    """Where `name` is, as a shell in `cwd` would find it."""
+    program, here = os.fsencode(name), os.fsencode(cwd)
+    if b"/" in program:
+        if not os.path.exists(os.path.join(here, program)):
+            raise ReptermError(f"cannot start {name!r}: no such file in {cwd}")
+        return program
+    for folder in path.split(b":"):
+        candidate = (folder if folder[:1] == b"/" else os.path.join(here, folder)) + b"/" + program
+        if os.access(candidate, os.X_OK) and not os.path.isdir(candidate):
+            return candidate
+    hint = "; a list takes one word an item" if " " in name else ""
+    raise ReptermError(f"cannot start {name!r}: program not found on PATH{hint}")
+
+
+class Job:
+    """A running command. Call its methods, and expect its callbacks, under `pump.lock`."""
+
+    def __init__(
+        self, launch: Launch, on_output: Callable[[Stream, bytes], None], on_exit: Callable[[Exit], None]
+    ) -> None:
+        if not os.path.isdir(launch.cwd):
+            raise ReptermError(
+                f"cannot start {launch.argv[0]!r}: cwd {launch.cwd} does not exist or is no folder"
+            )
+        program = find_program(launch.argv[0], launch.environment.get(b"PATH", b"/usr/bin:/bin"), launch.cwd)
+        self.pid = 0
+        self.exit: Exit | None = None
+        self.error: ReptermError | None = None
+        self.finished = False  # neither the command nor anything that it started is alive
+        self.released = False
+        self._launch, self._on_output, self._on_exit = launch, on_output, on_exit
+        self._typed = False
+        self._sweeps = 0
+        self._stop_sampling: Callable[[], int] | None = None
+        self._pipes: dict[int, Stream] = {}
+        self._stdin: Outlet | None = None
+        self._pool = pool()
+        self.pump = self._pool.pump
+        self._host = host = self._pool.take()
+        host.on_output, host.on_message = partial(on_output, "pty"), self._on_message
+        self.resize(launch.cols, launch.rows)
+        theirs = self._open_pipes()
+        os.umask(umask := os.umask(0o022))
+        argv = [os.fsencode(word) for word in launch.argv]
+        host.start(
+            program, argv, launch.environment, theirs, os.fsencode(launch.cwd), umask, launch.measure_memory
+        )
+        for pipe in theirs:
+            os.close(pipe)
+
+    def _open_pipes(self) -> list[int]:
+        """Open our ends of the command's pipes, and return its own in stream order."""
+        theirs = []
+        if self._launch.stdin is not None or not self._launch.pty:
+            reader, writer = os.pipe()
+            theirs.append(reader)
+            self._stdin = Outlet(self.pump, writer)
+            self._stdin.write(self._launch.stdin or b"")
+            self._stdin.finish()
+        streams: tuple[Stream, ...] = () if self._launch.pty else ("stdout", "stderr")
+        for stream in streams:
+            reader, writer = os.pipe()
+            theirs.append(writer)
+            os.set_blocking(reader, False)
+            self._pipes[reader] = stream
+            self.pump.watch(reader, partial(self._read_pipe, reader))
+        return theirs
+
+    def _read_pipe(self, pipe: int) -> int:
+        try:
+            data = os.read(pipe, 65536)
+        except BlockingIOError:
+            return 0
+        if data:
+            self._on_output(self._pipes[pipe], data)
+        else:
+            self.pump.forget(pipe)
+        return len(data)
+
+    def _on_message(self, message: str, *details: Any) -> None:
+        if message == "started":
+            self.pid = details[0]
+            if self._launch.measure_memory:
+                from repterm.process.memory import MemorySampler
+
+                self._stop_sampling = MemorySampler(self._host.pid, self._host.mark).stop
+        elif message == "exited":
+            status, duration, peak, leftovers = details
+            self.drain()
+            peak = max(peak, self._stop_sampling()) if self._stop_sampling else None
+            self.finished = not leftovers
+            self.exit = (
+                Exit(status, None, duration, peak)
+                if status >= 0
+                else Exit(128 - status, -status, duration, peak)
+            )
+            self._on_exit(self.exit)
+        elif message == "emptied":
+            self.drain()
+            self.finished = True
+        elif message == "swept":
+            self._sweeps -= 1
+        elif message == "failed":
+            self.finished = True
+            hints = {errno.ENOENT: "its interpreter is missing", errno.ENOEXEC: "it needs a #! line"}
+            reason = hints.get(details[0], os.strerror(details[0]))
+            self.error = ReptermError(f"cannot start {self._launch.argv[0]!r}: {reason}")
+        elif message == "lost":
+            self.finished, self._sweeps = True, 0
+            if not self.exit:
+                self.error = ReptermError("the terminal's session leader (the command's parent) was killed")
+
+    def drain(self) -> None:
+        """Read all that has been written so far."""
+        if self.released:
+            return
+        self._host.drain()
+        for pipe in self._pipes:
+            room = _PIPE_CAPACITY
+            while room > 0 and (count := self._read_pipe(pipe)):
+                room -= count
+
+    def write(self, data: bytes) -> None:
+        """Type into the terminal; `backlog` says how much it has no room for yet."""
+        self._typed = True
+        self._host.keyboard.write(data)
+
+    @property
+    def backlog(self) -> int:
+        """Bytes that the terminal has not accepted yet."""
+        return 0 if self.released else len(self._host.keyboard.backlog)
+
+    def drop_backlog(self) -> None:
+        """Give up on what the terminal has not accepted."""
+        self._host.keyboard.discard()
+
+    @property
+    def descriptor(self) -> int:
+        """Our end of the PTY."""
+        return self._host.master
+
+    def attributes(self) -> list[Any]:
+        """The terminal's flags, as `termios.tcgetattr` gives them."""
+        return termios.tcgetattr(self._host.slave)
+
+    def has_unread_input(self) -> bool:
+        """Whether typed input is waiting for the program."""
+        return self._typed and self._host.has_unread_input()
+
+    def activity(self) -> str:
+        """`busy`, `reading` or `asleep`."""
+        self.has_unread_input()  # input on its way through the kernel is about to wake the program
+        return system.activity(self._host.pid)
+
+    def resize(self, cols: int, rows: int) -> None:
+        """Set the size; the kernel tells the program."""
+        termios.tcsetwinsize(self._host.master, (rows, cols))
+
+    def signal(self, number: int) -> None:
+        """Signal the command. The leader does it, as only a parent knows that the id is still its child's."""
+        self._host.request("signal", number)
+
+    def stop(self) -> None:
+        """Begin to end the command and all that it started."""
+        if not self.finished and not self._sweeps:
+            self._sweeps += 1
+            self._host.request("sweep")
+
+    def release(self) -> None:
+        """End all that is left, wait for that, and give the terminal back. Call it without the lock."""
+        if self.released:
+            return
+        try:
+            if not self.finished or self._sweeps:
+                with self.pump.lock:
+                    self.stop()
+                self.pump.wait_until(lambda: not self._sweeps, monotonic() + _SWEEP_PATIENCE)
+        finally:
+            with self.pump.lock:
+                self.released = True
+                if self._stop_sampling:
+                    self._stop_sampling()
+                if self._stdin:
+                    self._stdin.close()
+                for pipe in self._pipes:
+                    self.pump.forget(pipe)
+                    os.close(pipe)
+                self._pool.give_back(
+                    self._host, clean=self.finished and not self._sweeps, after_input=self._typed
+                )
+                self.finished = True

@@ -1,0 +1,196 @@
+"""The session leader: a small process that stands where a person's shell would.
+
+It holds a PTY and starts commands in it, one at a time. Because it outlives them, their background
+jobs are not hung up; because it adopts orphans, all that they leave is provably ours; and because it
+is a process apart, it still cleans up when repterm is killed. A shell in this role cost an exec for
+each command and could not tell `exit 143` from SIGTERM.
+"""
+
+from __future__ import annotations
+
+import _signal as signal  # type: ignore[import-not-found]  # `signal` and `socket` import slowly
+import _socket
+import fcntl
+import os
+import select
+import sys
+import termios
+import time
+
+from repterm.process import system, wire
+
+GRACE = 0.25  # seconds between asking programs to end and killing them
+_SWEEP_LIMIT = 3.0
+_SHIELDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGTSTP", "SIGTTIN", "SIGTTOU")
+_LEADER_SIGNALS = frozenset(getattr(signal, name) for name in _SHIELDED)
+
+
+class Leader:
+    """Serves `start`, `signal` and `sweep` requests until its socket closes."""
+
+    def __init__(self, mark: str) -> None:
+        self._mark = mark
+        self._socket = _socket.socket(fileno=os.dup(0))
+        self._tty = os.dup(1)
+        for stream in (0, 1):
+            os.dup2(2, stream)
+        fcntl.ioctl(self._tty, termios.TIOCSCTTY, 0)
+        system.adopt_orphans()
+        self._spawner = system.ForegroundSpawner(self._tty)
+        self._child_ended, wake = os.pipe()
+        os.set_blocking(wake, False)
+        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        for number in _LEADER_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        self._environment: dict[bytes, bytes] = {}
+        self._pid = 0
+        self._started = 0.0
+        self._peak = 0
+        self._leftovers = False
+
+    def serve(self) -> None:
+        """Answer requests, and leave nothing behind however that ends."""
+        received = bytearray()
+        pipes: list[int] = []
+        try:
+            while True:
+                ready = select.select([self._socket.fileno(), self._child_ended], [], [])[0]
+                if self._child_ended in ready:
+                    os.read(self._child_ended, 512)
+                    self._reap()
+                if self._socket.fileno() in ready:
+                    data, rights, _, _ = self._socket.recvmsg(65536, 64)
+                    if not data:
+                        return
+                    received += data
+                    for _, _, descriptors in rights:
+                        pipes += memoryview(descriptors).cast("i")
+                    for request, *arguments in wire.unpack(received):
+                        if request == "start":
+                            self._start(pipes, *arguments)
+                            pipes = []
+                        elif request == "sweep":
+                            self._sweep()
+                            self._say("swept")
+                        elif self._pid:
+                            self._signal([self._pid], *arguments)
+        finally:
+            self._sweep()
+
+    def _say(self, *message: object) -> None:
+        try:  # noqa: SIM105
+            self._socket.sendall(wire.pack(*message))
+        except OSError:  # repterm has gone, which the next read will show
+            pass
+
+    def _start(
+        self,
+        pipes: list[int],
+        path: bytes,
+        argv: list[bytes],
+        environment: dict[bytes, bytes] | None,
+        cwd: bytes,
+        umask: int,
+        measure_memory: bool,
+    ) -> None:
+        if environment is not None:
+            self._environment = {**environment, system.OWNER_VARIABLE.encode(): self._mark.encode()}
+        self._peak = 0
+        try:
+            os.chdir(cwd)
+            os.umask(umask)
+            os.set_blocking(self._tty, True)
+            self._started = time.monotonic()
+            # The kernel starts a child's peak memory at its parent's size. After a fork that is
+            # only our private pages, a few megabytes.
+            if self._spawner.available and not pipes and not measure_memory:
+                self._pid = self._spawner.spawn(path, argv, self._environment)
+            else:
+                self._pid = self._fork(path, argv, pipes)
+        except OSError as error:
+            self._say("failed", error.errno)
+        else:
+            self._say("started", self._pid)
+        for pipe in pipes:
+            os.close(pipe)
+        os.chdir("/")
+
+    def _fork(self, path: bytes, argv: list[bytes], pipes: list[int]) -> int:
+        """Start a program on `pipes` for its first streams and on the terminal for the rest."""
+        error_in, error_out = os.pipe()
+        pid = os.fork()
+        if not pid:
+            try:
+                if len(pipes) == 3:
+                    os.setsid()
+                else:
+                    os.setpgid(0, 0)
+                    os.tcsetpgrp(self._tty, os.getpid())
+                for stream, source in enumerate([*pipes, self._tty, self._tty, self._tty][:3]):
+                    os.set_inheritable(source, False)
+                    os.dup2(source, stream)
+                for number in (*_LEADER_SIGNALS, signal.SIGPIPE, signal.SIGXFSZ):
+                    signal.signal(number, signal.SIG_DFL)
+                os.execve(path, argv, self._environment)
+            except OSError as error:
+                os.write(error_out, bytes([error.errno or 0]))
+            finally:
+                os._exit(127)
+        os.close(error_out)
+        failure = os.read(error_in, 1)
+        os.close(error_in)
+        if failure:
+            os.waitpid(pid, 0)
+            raise OSError(failure[0], "")
+        return pid
+
+    def _reap(self) -> None:
+        """Collect ended children, and report the command's end and the end of all that it left."""
+        ending = None
+        had_leftovers, self._leftovers = self._leftovers, True
+        try:
+            while (ended := os.wait4(-1, os.WNOHANG))[0]:
+                pid, status, usage = ended
+                self._peak = max(self._peak, usage.ru_maxrss * system.MAXRSS_BYTES)
+                if pid == self._pid:
+                    self._pid = 0
+                    ending = (os.waitstatus_to_exitcode(status), time.monotonic() - self._started)
+        except ChildProcessError:
+            self._leftovers = not system.LINUX and bool(system.owned(os.getpid(), self._mark))
+        if ending:
+            self._say("exited", *ending, self._peak, self._leftovers)
+        elif had_leftovers and not self._leftovers:
+            self._say("emptied")
+
+    def _signal(self, pids: list[int], *numbers: int) -> None:
+        for pid in pids:
+            try:
+                for number in numbers:
+                    os.kill(pid, number)
+            except OSError:  # already gone, or running as another user
+                continue
+
+    def _sweep(self) -> None:
+        """Ask everything to end as a closing terminal would, then kill what stays."""
+        began = time.monotonic()
+        self._signal(system.owned(os.getpid(), self._mark), signal.SIGTERM, signal.SIGHUP, signal.SIGCONT)
+        self._reap()
+        while (self._pid or self._leftovers) and (waited := time.monotonic() - began) < _SWEEP_LIMIT:
+            if waited >= GRACE:
+                self._signal(system.owned(os.getpid(), self._mark), signal.SIGKILL)
+            # Only the end of a direct child wakes us, hence the short limit.
+            if select.select([self._child_ended], [], [], 0.01)[0]:
+                os.read(self._child_ended, 512)
+            self._reap()
+
+
+def main() -> None:
+    """Serve the socket on standard input and the PTY on standard output."""
+    try:
+        for inherited in map(int, os.listdir("/dev/fd")):
+            if inherited > 2:
+                os.closerange(inherited, inherited + 1)
+        Leader(sys.argv[1]).serve()
+    finally:
+        os._exit(0)

@@ -1,0 +1,135 @@
+"""Moves bytes between programs and us, so that no program ever stalls on a test."""
+
+import os
+import selectors
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+
+_STANDBY = 0.004  # how long the test may look away before the background thread reads for it
+_RECHECK = 0.02  # a second waiting thread can take our event, so we also look this often
+
+
+class Pump:
+    """Calls a handler, under `lock`, for each descriptor that is ready.
+
+    A thread that waits does the reading itself: handing each chunk over from a reader thread would
+    cost more than the exchange that it carries. The background thread works only while nobody waits.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self._selector = selectors.DefaultSelector()
+        self._waiting: set[int] = set()
+        self._waits = 0
+        self._error: Exception | None = None
+        threading.Thread(target=self._stand_in, name="repterm-pump", daemon=True).start()
+
+    def watch(self, descriptor: int, handler: Callable[[], object], *, writing: bool = False) -> None:
+        """Call `handler` whenever the descriptor can be read, or written."""
+        self._selector.register(
+            descriptor, selectors.EVENT_WRITE if writing else selectors.EVENT_READ, handler
+        )
+
+    def forget(self, descriptor: int) -> None:
+        """Stop watching a descriptor, if it is watched."""
+        with suppress(KeyError):
+            self._selector.unregister(descriptor)
+
+    def wait_until(self, done: Callable[[], object], deadline: float) -> bool:
+        """Pump until `done()` holds, or return False at the deadline."""
+        thread = threading.get_ident()
+        self._waiting.add(thread)
+        try:
+            ready: list[tuple[selectors.SelectorKey, int]] = []
+            late = False
+            while True:
+                with self.lock:
+                    self._handle(ready)
+                    if self._error:
+                        error, self._error = self._error, None
+                        raise error
+                    if done():
+                        return True
+                if late:
+                    return False
+                # One more look after the deadline: we may have been kept off the processor.
+                remaining = deadline - monotonic()
+                late = remaining <= 0
+                ready = self._selector.select(min(remaining, _RECHECK))
+        finally:
+            self._waiting.discard(thread)
+            self._waits += 1
+
+    def _handle(self, ready: list[tuple[selectors.SelectorKey, int]]) -> None:
+        watched = self._selector.get_map()
+        for key, _ in ready:
+            if watched.get(key.fd) is key:
+                key.data()
+
+    def _stand_in(self) -> None:
+        never = threading.Lock()
+        never.acquire()
+        while True:
+            waits = self._waits
+            never.acquire(timeout=_STANDBY)
+            while not self._waiting and waits == self._waits:
+                ready = self._selector.select(0.5)
+                with self.lock:
+                    try:
+                        if not self._waiting:
+                            self._handle(ready)
+                    except Exception as error:
+                        self._error = error
+
+
+class Outlet:
+    """Writes to a descriptor that it owns, keeping what the reader is not ready for."""
+
+    def __init__(self, pump: Pump, descriptor: int) -> None:
+        self._pump = pump
+        self._descriptor = descriptor
+        self._closing = False
+        self.backlog = bytearray()
+        os.set_blocking(descriptor, False)
+
+    def write(self, data: bytes) -> None:
+        """Write now what fits, and the rest as room appears."""
+        watched = bool(self.backlog)
+        self.backlog += data
+        if not watched:
+            self._flush(watched=False)
+
+    def _flush(self, watched: bool = True) -> None:
+        try:
+            del self.backlog[: os.write(self._descriptor, self.backlog)]
+        except BlockingIOError:
+            pass
+        except OSError:  # the reader has gone
+            self.backlog.clear()
+        if self.backlog and not watched:
+            self._pump.watch(self._descriptor, self._flush, writing=True)
+        elif watched and not self.backlog:
+            self.discard()
+            if self._closing:
+                self.close()
+
+    def discard(self) -> None:
+        """Drop what has not been written."""
+        self.backlog.clear()
+        if self._descriptor >= 0:
+            self._pump.forget(self._descriptor)
+
+    def finish(self) -> None:
+        """Close once everything is written."""
+        self._closing = True
+        if not self.backlog:
+            self.close()
+
+    def close(self) -> None:
+        """Close now."""
+        self.discard()
+        if self._descriptor >= 0:
+            descriptor, self._descriptor = self._descriptor, -1
+            os.close(descriptor)

@@ -1,0 +1,36 @@
+"""Ending the processes that test code started by itself, outside any terminal."""
+
+import os
+import signal
+from collections.abc import Set
+from contextlib import suppress
+
+from repterm.process import system
+from repterm.process.host import leader_pids
+
+
+def own_children() -> set[int]:
+    """This process's children, session leaders aside."""
+    return set(system.children(os.getpid())) - leader_pids()
+
+
+def end_tree(child: int) -> None:
+    """Kill and reap a child of this process, with everything below it."""
+    for pid in system.descendants(child):
+        with suppress(OSError):  # gone, or another user's
+            os.kill(pid, signal.SIGKILL)
+    with suppress(OSError):
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+
+
+def end_strays(spare: Set[int] = frozenset()) -> None:
+    """End this process's children, except `spare`, and the orphans that come to it meanwhile.
+
+    Only for a process that is wholly ours, such as a worker: there, descent proves ownership.
+    """
+    done = set(spare)
+    while strays := own_children() - done:
+        for stray in strays:
+            end_tree(stray)
+        done |= strays

@@ -1,0 +1,173 @@
+"""Every Linux-only call, each beside its portable path. `REPTERM_PORTABLE=1` takes the portable ones.
+
+The session leader imports this at start-up, so it stays clear of slow imports.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+LINUX = (
+    sys.platform == "linux"
+    and not os.environ.get("REPTERM_PORTABLE")
+    and os.path.exists("/proc/thread-self/children")
+)
+OWNER_VARIABLE = "REPTERM_OWNER"
+MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+MAX_CANONICAL_LINE = 4095 if sys.platform == "linux" else 1023
+IUTF8 = 0x4000  # the same on Linux and macOS, and missing from `termios` before Python 3.13
+
+_PR_SET_CHILD_SUBREAPER = 36
+_SPAWN_SETPGROUP, _SPAWN_SETSIGDEF, _SPAWN_SETSIGMASK = 2, 4, 8
+_INPUT_WAITS = (
+    b"wait_woken",
+    b"n_tty_read",
+    b"do_select",
+    b"do_poll",
+    b"poll_schedule",
+    b"ep_poll",
+    b"do_epoll",
+)
+
+
+def adopt_orphans() -> None:
+    """Become the parent of every descendant that loses its own, so that none escapes `descendants`."""
+    if LINUX:
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:  # the process has gone
+        return b""
+
+
+def _threads(pid: int) -> list[str]:
+    try:
+        return [f"/proc/{pid}/task/{thread}" for thread in os.listdir(f"/proc/{pid}/task")]
+    except OSError:
+        return []
+
+
+def children(pid: int) -> list[int]:
+    """The direct children of a process, unreaped ones included."""
+    if LINUX:
+        return [int(child) for thread in _threads(pid) for child in _read(thread + "/children").split()]
+    import psutil
+
+    try:
+        return [child.pid for child in psutil.Process(pid).children()]
+    except psutil.Error:
+        return []
+
+
+def descendants(pid: int) -> list[int]:
+    """Everything below a process, parents first."""
+    found = children(pid)
+    for child in found:  # grows as it is walked
+        found += children(child)
+    return found
+
+
+def owned(leader: int, mark: str) -> list[int]:
+    """The processes that provably came from a session leader.
+
+    Where orphans cannot be adopted, the proof is the leader's session or its mark in the environment.
+    """
+    if LINUX:
+        return descendants(leader)
+    import psutil
+
+    found = set(descendants(leader))
+    for process in psutil.process_iter():
+        try:
+            if process.pid == leader or process.status() == psutil.STATUS_ZOMBIE:
+                continue
+            if os.getsid(process.pid) == leader or process.environ().get(OWNER_VARIABLE) == mark:
+                found.add(process.pid)
+        except (psutil.Error, OSError):
+            continue
+    return list(found)
+
+
+def activity(leader: int) -> str:
+    """What a leader's programs are doing: `busy`, `reading` (blocked on input) or `asleep`.
+
+    A program that has ended and is not yet reported counts as busy, since news of it is on the way.
+    """
+    pids = descendants(leader)
+    if not LINUX:
+        return _portable_activity(pids)
+    state = "busy"
+    for pid in pids:
+        for thread in _threads(pid) or [""]:
+            status = _read(thread + "/stat").rpartition(b")")[2][1:2]
+            if status in (b"R", b"D", b""):
+                return "busy"
+            if status != b"Z" and state != "reading":
+                state = "reading" if _read(thread + "/wchan").startswith(_INPUT_WAITS) else "asleep"
+    # A child that ended during the walk has woken a parent that was seen asleep.
+    return state if len(pids) == 1 or pids == descendants(leader) else "busy"
+
+
+def _portable_activity(pids: list[int]) -> str:
+    import psutil
+
+    try:
+        statuses = {psutil.Process(pid).status() for pid in pids} - {psutil.STATUS_ZOMBIE}
+    except psutil.Error:
+        return "busy"
+    return (
+        "busy" if not statuses or statuses & {psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP} else "asleep"
+    )
+
+
+class ForegroundSpawner:
+    """glibc's `posix_spawn`, told to hand the terminal to the child before it runs.
+
+    `os.posix_spawn` cannot do that, doing it afterwards races with the program, and `fork` costs a
+    third more than this for a short command.
+    """
+
+    def __init__(self, tty: int) -> None:
+        import ctypes
+
+        self._ctypes = ctypes
+        self._libc = libc = ctypes.CDLL(None)
+        self.available = LINUX and hasattr(libc, "posix_spawn_file_actions_addtcsetpgrp_np")
+        if not self.available:
+            return
+        # Both structures are opaque; these sizes are well above glibc's.
+        self._actions, self._attributes = ctypes.create_string_buffer(512), ctypes.create_string_buffer(1024)
+        libc.posix_spawn_file_actions_init(self._actions)
+        libc.posix_spawn_file_actions_addtcsetpgrp_np(self._actions, tty)
+        for stream in range(3):
+            libc.posix_spawn_file_actions_adddup2(self._actions, tty, stream)
+        libc.posix_spawnattr_init(self._attributes)
+        libc.posix_spawnattr_setsigdefault(self._attributes, b"\xff" * 128)
+        libc.posix_spawnattr_setflags(
+            self._attributes, _SPAWN_SETPGROUP | _SPAWN_SETSIGDEF | _SPAWN_SETSIGMASK
+        )
+        self._environment: dict[bytes, bytes] = {}
+        self._envp = self._strings([])
+
+    def _strings(self, items: list[bytes]) -> object:
+        return (self._ctypes.c_char_p * (len(items) + 1))(*items)
+
+    def spawn(self, path: bytes, argv: list[bytes], environment: dict[bytes, bytes]) -> int:
+        """Start a program as the terminal's foreground process group, with default signal handling."""
+        if environment is not self._environment:
+            self._environment = environment
+            self._envp = self._strings([name + b"=" + value for name, value in environment.items()])
+        pid = self._ctypes.c_int()
+        error = self._libc.posix_spawn(
+            self._ctypes.byref(pid), path, self._actions, self._attributes, self._strings(argv), self._envp
+        )
+        if error:
+            raise OSError(error, os.strerror(error))
+        return pid.value
