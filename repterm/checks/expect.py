@@ -1,0 +1,52 @@
+"""`expect(subject)`: the way in to every matcher."""
+
+import sys
+from typing import Any, overload
+
+from repterm.checks.expectation import Expectation
+from repterm.checks.result_matchers import ResultExpectation
+from repterm.checks.screen_matchers import LocatorExpectation, TerminalExpectation
+from repterm.errors import CheckFailed
+from repterm.terminal.locator import Locator
+from repterm.terminal.process import Process
+from repterm.terminal.result import Result
+from repterm.terminal.session import active_session
+from repterm.terminal.terminal import Terminal
+
+# A module that defines a further kind of subject adds it here when it is imported.
+MATCHERS: dict[type, type[Expectation[Any]]] = {
+    Result: ResultExpectation,
+    Terminal: TerminalExpectation,
+    Locator: LocatorExpectation,
+}
+
+
+class NeverChecked(CheckFailed):
+    """An `expect(...)` on which no matcher was called. It is found late, so it remembers its place."""
+
+    def __init__(self, file: str, line: int) -> None:
+        super().__init__("this expect(...) checks nothing: call a matcher on it, with parentheses")
+        self.place = (file, line)
+
+
+@overload
+def expect(subject: Result) -> ResultExpectation: ...
+@overload
+def expect(subject: Terminal) -> TerminalExpectation: ...
+@overload
+def expect(subject: Locator) -> LocatorExpectation: ...
+@overload
+def expect(subject: object) -> Any: ...
+def expect(subject: Any) -> Any:
+    """Begin an expectation about a result, a terminal, a locator, a trace or any other value."""
+    if isinstance(subject, Process):
+        raise TypeError(
+            "expect() takes no Process: use expect(terminal), expect(process.wait()) or process.expect(text)"
+        )
+    kind = next((matchers for known, matchers in MATCHERS.items() if isinstance(subject, known)), Expectation)
+    expectation = kind(subject)
+    if session := active_session():
+        caller = sys._getframe(1)
+        file, line = caller.f_code.co_filename, caller.f_lineno
+        session.unfinished[expectation] = lambda: NeverChecked(file, line)
+    return expectation

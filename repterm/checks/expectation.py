@@ -1,0 +1,127 @@
+"""What all matchers share."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable
+from time import monotonic
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
+
+from repterm.errors import CheckFailed, suggestion
+from repterm.terminal.events import Check
+from repterm.terminal.result import Result
+from repterm.terminal.session import active_session
+
+if TYPE_CHECKING:
+    from repterm.terminal.core import TerminalCore
+
+Subject = TypeVar("Subject")
+
+_NEGATION_SETTLES_WITHIN = 0.5
+
+
+class Expectation(Generic[Subject]):
+    """The matchers that apply to any value."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._negated = False
+        self._session = active_session()
+
+    @property
+    def not_(self) -> Self:
+        """The opposite expectation."""
+        opposite = type(self)(self._subject)
+        opposite._negated = not self._negated
+        if self._session and self in self._session.unfinished:
+            self._session.unfinished[opposite] = self._session.unfinished.pop(self)
+        return opposite
+
+    def _called(self) -> None:
+        if self._session:
+            self._session.unfinished.pop(self, None)
+
+    def _failure(self, message: str, diff: str = "") -> CheckFailed:
+        mask = self._session.secrets().mask if self._session else str
+        return CheckFailed(mask(message), diff=mask(diff))
+
+    def _verify(
+        self,
+        subject: str,
+        claim: str,
+        holds: Callable[[], object],
+        actual: Callable[[], str] = str,
+        *,
+        terminal: TerminalCore | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """Do the waiting, the negation and the message for every matcher.
+
+        `subject` and `claim` read as "the screen" and "to contain 'x'"; `actual` says what was so instead.
+        With a `terminal`, the claim has time to come true.
+        """
+        self._called()
+        expected = f"{subject} {'not ' * self._negated}{claim}"
+
+        def satisfied() -> bool:
+            return bool(holds()) != self._negated
+
+        def instead() -> str:
+            return f" ({found})" if (found := actual()) else ""
+
+        if terminal:
+            if self._negated:
+                from repterm.terminal.settling import wait_until_settled
+
+                # Anything is absent from a screen that has not been drawn yet.
+                wait_until_settled(terminal, timeout=timeout, give_up_after=_NEGATION_SETTLES_WITHIN)
+                terminal.wait_on(lambda: terminal.execution, expected)
+            terminal.wait_on(satisfied, expected, timeout, detail=instead, logged=True)
+            return
+        passed = satisfied()
+        if self._session:
+            self._session.events.append(Check(monotonic(), None, expected, passed))
+        if not passed:
+            raise self._failure(f"expected {expected}{instead()}")
+
+    def to_match_snapshot(
+        self,
+        name: str | None = None,
+        *,
+        styles: bool = False,
+        ignore: Iterable[str] = (),
+        timeout: float | None = None,
+    ) -> None:
+        """Compare with a file under `__snapshots__/`, which is written when it is missing.
+
+        `styles` includes a screen's colours and attributes; `ignore` drops JSON fields by their paths.
+        """
+        from repterm.checks.snapshots import match_snapshot
+
+        self._called()
+        match_snapshot(
+            self._subject, name, negated=self._negated, styles=styles, ignore=ignore, timeout=timeout
+        )
+
+    def to_match_schema(self, schema: Any) -> None:
+        """Validate JSON data, or a result's output, against a JSON Schema."""
+        from repterm.checks.schema import schema_faults
+
+        self._called()
+        faults = schema_faults(
+            self._subject.json() if isinstance(self._subject, Result) else self._subject, schema
+        )
+        self._verify("the value", "to match the schema", lambda: not faults, lambda: "; ".join(faults))
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("expect(...) is neither true nor false: call a matcher on it")
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name.startswith("_"):
+                raise AttributeError(name)
+            self._called()
+            matchers = (known for known in dir(self) if known.startswith("to_") or known == "not_")
+            kind = type(self._subject).__name__
+            raise AttributeError(f"expect({kind}) has no matcher {name!r}{suggestion(name, matchers)}")

@@ -1,0 +1,60 @@
+"""The pinned environment that makes a program see the same world everywhere."""
+
+import os
+import sys
+from collections.abc import Mapping
+
+_LOCALE = b"en_US.UTF-8" if sys.platform == "darwin" else b"C.UTF-8"
+_PINNED = {b"TERM": b"xterm-256color", b"LANG": _LOCALE}
+_NO_PAGERS = dict.fromkeys((b"PAGER", b"GIT_PAGER", b"MANPAGER", b"SYSTEMD_PAGER", b"GH_PAGER"), b"cat")
+# What tells a program about the runner's own terminal, locale, CI service or shell start-up.
+_REMOVED = frozenset(
+    b"""COLUMNS LINES CI NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE PY_COLORS COLORTERM COLORFGBG TMUX
+    TMUX_PANE STY TERMCAP TERM_PROGRAM TERM_PROGRAM_VERSION TERM_SESSION_ID VTE_VERSION WT_SESSION
+    KITTY_WINDOW_ID ITERM_SESSION_ID GITHUB_ACTIONS GITLAB_CI CONTINUOUS_INTEGRATION LANGUAGE BASH_ENV ENV
+    SHELLOPTS BASHOPTS PROMPT_COMMAND PS1 PS2 OLDPWD REPTERM_EVENTS""".split()
+)
+_XDG_FOLDERS = {
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_CACHE_HOME": ".cache",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+    "XDG_RUNTIME_DIR": ".run",
+}
+
+_last: tuple[tuple[object, ...], dict[bytes, bytes]] = ((), {})
+
+
+def home_variables(home: str) -> dict[str, str]:
+    """Make a fresh home's folders, and return the variables that point to them."""
+    variables = {name: os.path.join(home, folder) for name, folder in _XDG_FOLDERS.items()}
+    for folder in variables.values():
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+    return {"HOME": home, **variables}
+
+
+def build_environment(
+    changes: Mapping[str, str | None], cwd: str, first_on_path: str, *, pagers: bool
+) -> dict[bytes, bytes]:
+    """A command's environment. Equal requests get the same object, which must not be changed."""
+    global _last
+    # Going through `os.environ` itself would take a tenth of a short command's time.
+    inherited: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
+    request, environment = _last
+    if request == (inherited, changes, cwd, first_on_path, pagers):
+        return environment
+    environment = {
+        name: value
+        for name, value in inherited.items()
+        if name not in _REMOVED and not name.startswith(b"LC_")
+    }
+    environment |= _PINNED | ({} if pagers else _NO_PAGERS) | {b"PWD": os.fsencode(cwd)}
+    for name, value in changes.items():
+        if value is None:
+            environment.pop(os.fsencode(name), None)
+        else:
+            environment[os.fsencode(name)] = os.fsencode(value)
+    if first_on_path:
+        environment[b"PATH"] = os.fsencode(first_on_path) + b":" + environment.get(b"PATH", b"/usr/bin:/bin")
+    _last = ((dict(inherited), dict(changes), cwd, first_on_path, pagers), environment)
+    return environment

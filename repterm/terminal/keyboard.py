@@ -1,0 +1,156 @@
+"""Typing into a running program: when input may go, and what is kept of it."""
+
+from __future__ import annotations
+
+import re
+import termios
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from repterm.errors import CallTimeout, ReptermError
+from repterm.process.system import LINUX, MAX_CANONICAL_LINE
+from repterm.terminal.events import Input, InputKind
+from repterm.terminal.execution import GLANCE, Execution
+from repterm.terminal.session import SecretSource
+from repterm.terminal.transcript import Transcript
+
+if TYPE_CHECKING:
+    from repterm.terminal.core import TerminalCore
+
+_HOLD = 1.0  # the longest wait for a program to be ready for its first input
+_HOLD_WHILE_STARTING = 5.0  # the same, while it computes and has written nothing
+_ESCAPE_GAP = 0.12  # programs take a key that follows Escape sooner than this for Alt+key
+_ESCAPE_LIMIT = 1.1  # the most patient of them, curses, waits a second
+_BURST = 0.25
+_INTERRUPTING = (b"\x03", b"\x1c")
+_PASSWORD_PROMPT = r"(?i)\bpass(word|phrase)\b[^:]*[:›] *$"
+
+
+class Keyboard:
+    """The input side of one command."""
+
+    def __init__(self, terminal: TerminalCore, execution: Execution) -> None:
+        self.transcript = Transcript(execution.buffers["pty"])
+        self._terminal, self._execution, self._job = terminal, execution, execution.job
+        self._ready = False
+        self._escape: tuple[float, int] | None = None  # when a lone Escape went, and the output's size then
+        self._previous = (0.0, -1)  # when the last input went, and how often the test had looked
+        self._line_length = 0
+        self._password = ""
+
+    def get_ready(self, *, needs_reader: bool = True) -> None:
+        """Hold input until the program can take it as meant."""
+        if not self._ready:
+            self._ready = True
+            self._hold_first_input(needs_reader)
+        if self._escape:
+            (sent, size), self._escape = self._escape, None
+            self._hold_after_escape(sent, size)
+
+    def _hold_first_input(self, needs_reader: bool) -> None:
+        execution, began = self._execution, monotonic()
+
+        def ready() -> bool:
+            waited = monotonic() - began
+            activity = self._job.activity()
+            if activity == "busy":
+                return waited > (_HOLD if execution.size else _HOLD_WHILE_STARTING)
+            if execution.size or activity == "reading" or not needs_reader:
+                return True
+            return waited > (_HOLD if LINUX else _HOLD / 4)
+
+        self._terminal.wait_on(ready, "the program to be ready for input", patience=GLANCE, optional=True)
+
+    def _hold_after_escape(self, sent: float, size: int) -> None:
+        taken = sent if not self._job.has_unread_input() and self._job.activity() != "busy" else None
+
+        def apart() -> bool:
+            nonlocal taken
+            now = monotonic()
+            if taken is None and not self._job.has_unread_input():
+                taken = now
+            answered = self._execution.size > size
+            return taken is not None and now - taken > (_ESCAPE_GAP if answered else _ESCAPE_LIMIT)
+
+        self._terminal.wait_on(apart, "the program to read Escape", patience=5 * GLANCE)
+
+    def write(self, kind: InputKind, text: str, data: bytes, *, secret: bool = False) -> None:
+        """Type `data`, which the log knows as `text`."""
+        execution, job, terminal = self._execution, self._job, self._terminal
+        if execution.live and (self._escape or not self._ready):
+            self.get_ready(needs_reader=data not in _INTERRUPTING)
+        with job.pump.lock:
+            job.drain()
+            if secret:
+                terminal.session.note_secrets(SecretSource(declared=text))
+            if not execution.live:
+                self._refuse_or_drop(kind, text)
+                return
+            attributes = job.attributes()
+            canonical = attributes[3] & termios.ICANON
+            self._check_line_length(data, canonical)
+            # Keys typed in one go belong together: the answer to the first is not old at the second.
+            now = monotonic()
+            if fresh := now - self._previous[0] > _BURST or execution.looks != self._previous[1]:
+                self.transcript.abandon_old_input()
+            self.transcript.catch_up(forget=fresh)
+            self._previous = (now, execution.looks)
+            typed = data.decode(errors="replace")
+            if not attributes[3] & termios.ECHO:
+                secret = self._note_password(typed, attributes) or secret
+            self.transcript.note_input(text if kind == "paste" and not canonical else typed, attributes)
+            stored = ("", b"") if secret else (text, data)
+            terminal.session.events.append(Input(now, terminal.number, kind, *stored, secret))
+            execution.last_activity = now
+            execution.noticed = data in _INTERRUPTING
+            if data == b"\x1b" and not canonical:
+                self._escape = (now, execution.size)
+            job.write(data)
+        if job.backlog:
+            self._finish_writing(len(data))
+
+    def _refuse_or_drop(self, kind: InputKind, text: str) -> None:
+        """A key may race a program's exit, as at a real keyboard; a lost line would hide a fault."""
+        self._execution.raise_start_error()
+        if kind not in ("key", "mouse"):
+            self._execution.noticed = True
+            raise self._terminal.failure(f"cannot type: the program has ended ({self._execution.status})")
+
+    def _finish_writing(self, size: int) -> None:
+        job = self._job
+        try:
+            self._terminal.wait_on(
+                lambda: not job.backlog, f"the program to read {size} bytes of input", error=CallTimeout
+            )
+        finally:
+            with job.pump.lock:
+                if job.backlog:
+                    job.drop_backlog()
+
+    def _check_line_length(self, data: bytes, canonical: bool) -> None:
+        if not canonical:
+            self._line_length = 0
+            return
+        if data.endswith(b"\r") and self._line_length + len(data) <= MAX_CANONICAL_LINE:
+            self._line_length = 0
+            return
+        lengths = [len(line) for line in re.split(rb"[\r\n\x03\x04\x15]", data)]
+        lengths[0] += self._line_length
+        if max(lengths) > MAX_CANONICAL_LINE:
+            raise ReptermError(
+                f"a line of {max(lengths)} bytes is too long: in canonical mode the terminal would cut it at "
+                f"{MAX_CANONICAL_LINE}. Pass long data with run(..., input=...) or in a file"
+            )
+        self._line_length = lengths[-1]
+
+    def _note_password(self, typed: str, attributes: list[Any]) -> bool:
+        """Whether this input, typed with echo off, answers a password prompt."""
+        if typed[:1] < " " and not self._password:
+            return False
+        at_prompt = attributes[3] & termios.ICANON or self._password
+        if not at_prompt and not re.search(_PASSWORD_PROMPT, self.transcript.last_line):
+            return False
+        *lines, self._password = re.split(r"[\r\n\x03\x04]", self._password + typed)
+        for line in filter(None, (*lines, self._password)):
+            self._terminal.session.note_secrets(SecretSource(inferred=line))
+        return typed[:1] >= " "

@@ -1,0 +1,145 @@
+"""An interactive program that a test talks to."""
+
+from __future__ import annotations
+
+import re
+import signal as signals
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from repterm.errors import ReptermError
+from repterm.screen.keys import InputModes, encode_key, encode_paste
+from repterm.terminal.events import Signal
+from repterm.terminal.execution import Execution
+from repterm.terminal.keyboard import Keyboard
+from repterm.terminal.result import Result, signal_name
+
+if TYPE_CHECKING:
+    from repterm.terminal.core import TerminalCore
+
+Text = str | re.Pattern[str]
+
+_QUIET = 0.05
+
+
+def describe_text(text: Text) -> str:
+    """Text or a pattern for a message, refusing what could not fail or could not match."""
+    if isinstance(text, re.Pattern) and isinstance(text.pattern, str):
+        return f"/{text.pattern}/"
+    if not isinstance(text, str):
+        raise TypeError(f"expected a str or a compiled pattern, not {type(text).__name__}")
+    if not text:
+        raise ReptermError("empty text is found everywhere, so this check could not fail")
+    return repr(text)
+
+
+def _encoded(text: str) -> bytes:
+    if not isinstance(text, str):
+        raise TypeError(f"expected a str to type, not {type(text).__name__}")
+    return text.encode(errors="surrogateescape")
+
+
+class Process:
+    """A program started by `terminal.spawn`. It is ended with its test, if it has not ended before."""
+
+    def __init__(self, terminal: TerminalCore, execution: Execution) -> None:
+        self.terminal = terminal
+        self.execution = execution
+        self.keyboard = Keyboard(terminal, execution)
+
+    @property
+    def pid(self) -> int:
+        """The program's process id."""
+        return self.execution.job.pid
+
+    def expect(self, text: Text, timeout: float | None = None) -> re.Match[str]:
+        """Wait for output that is newer than the previous match and than the echo of what was sent."""
+        awaited = f"the output {describe_text(text)}"
+        pattern, longest = (re.compile(re.escape(text)), len(text)) if isinstance(text, str) else (text, None)
+        execution, transcript = self.execution, self.keyboard.transcript
+        transcript.begin_search()
+        match = None
+        searched_whole = 0
+
+        def found() -> bool:
+            nonlocal match, searched_whole
+            match = transcript.search(pattern, longest)
+            # A regex can match more than a quick search covers, so try it all when output pauses.
+            if not match and longest is None and transcript.is_long and execution.size > searched_whole:  # noqa: SIM102
+                if execution.silent_for_good or monotonic() - execution.last_activity > _QUIET:
+                    searched_whole = execution.size
+                    transcript.begin_search()
+                    match = transcript.search(pattern, longest)
+            return match is not None
+
+        def hint() -> str:
+            from repterm.screen.plain import plain_text
+
+            recent = plain_text(execution.buffers["pty"][-65536:])
+            return " (it appeared only as echo, or before the last input or match)" * bool(
+                pattern.search(recent)
+            )
+
+        self.terminal.wait_on(found, awaited, timeout, execution=execution, detail=hint, logged=True)
+        assert match is not None
+        return match
+
+    def send(self, line: str = "", secret: bool = False) -> None:
+        """Type a line and Enter. A `secret` is masked in everything that repterm writes or prints."""
+        self.keyboard.write("line", line, _encoded(line) + b"\r", secret=secret)
+
+    def type(self, text: str, secret: bool = False) -> None:
+        """Type text, with no Enter after it. A newline in it is typed as Enter."""
+        self.keyboard.write("text", text, _encoded(text).replace(b"\n", b"\r"), secret=secret)
+
+    def paste(self, text: str, secret: bool = False) -> None:
+        """Paste text, bracketed if the program has asked for that."""
+        _encoded(text)
+        self.keyboard.write("paste", text, encode_paste(text, self.input_modes()), secret=secret)
+
+    def press(self, *keys: str) -> None:
+        """Press named keys in turn, such as `"Down"`, `"Ctrl+C"`, `"Alt+x"`, `"Shift+Tab"` or `"F5"`."""
+        if not keys:
+            raise ReptermError("press() needs at least one key")
+        for key in keys[1:]:  # a misspelt key must not leave the program half-way
+            encode_key(key, InputModes)
+        for key in keys:
+            self.keyboard.write("key", key, encode_key(key, self.input_modes))
+
+    def input_modes(self) -> InputModes:
+        """How the program wants keys, pastes and the mouse to be encoded."""
+        if self.execution.live:
+            self.keyboard.get_ready()
+        with self.execution.job.pump.lock:
+            return self.terminal.emulator().modes
+
+    def interrupt(self) -> None:
+        """Press Ctrl+C."""
+        self.press("Ctrl+C")
+
+    def signal(self, sig: int | str) -> None:
+        """Send the program a signal, by number or by a name such as `"SIGTERM"` or `"TERM"`."""
+        try:
+            name = sig.upper().removeprefix("SIG") if isinstance(sig, str) else None
+            number = int(signals.Signals["SIG" + name] if name else signals.Signals(int(sig)))
+        except (KeyError, ValueError):
+            raise ReptermError(f"unknown signal {sig!r}") from None
+        execution = self.execution
+        if execution.live:
+            self.keyboard.get_ready(needs_reader=False)
+        with execution.job.pump.lock:
+            if execution.live:
+                execution.job.drain()
+                execution.noticed = True
+                execution.last_activity = monotonic()
+                self.terminal.session.events.append(
+                    Signal(monotonic(), self.terminal.number, signal_name(number))
+                )
+                execution.job.signal(number)
+
+    def wait(self, timeout: float | None = None) -> Result:
+        """Wait for the program to end, and return its result."""
+        return self.terminal.finish(self.execution, timeout)
+
+    def __repr__(self) -> str:
+        return f"<Process {self.pid}: {self.execution.status}>"

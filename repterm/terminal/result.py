@@ -1,0 +1,135 @@
+"""What a finished command leaves."""
+
+import signal as signals
+from functools import cached_property
+from typing import Any, NoReturn
+
+from repterm.errors import CheckFailed, ReptermError, Scene
+from repterm.terminal.events import Command, command_line
+from repterm.terminal.session import Session
+
+_SCENE_ROWS = 24
+_SCENE_BYTES = 64 * 1024
+
+
+def signal_name(number: int) -> str:
+    """For example `SIGTERM`."""
+    try:
+        return signals.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
+
+
+def describe_exit(code: int | None, signal: int | None) -> str:
+    """An exit status in words."""
+    if code is None:
+        return "finished"
+    return f"killed by {signal_name(signal)}, code {code}" if signal else f"exited with code {code}"
+
+
+def _text(data: bytes | bytearray) -> str:
+    from repterm.screen.plain import plain_text
+
+    return plain_text(data)
+
+
+class Result:
+    """The outcome of a command.
+
+    `code` is 128+n after signal n, which `signal` then holds; it is None for a line in a REPL.
+    `duration` is in seconds, and `peak_memory` in megabytes (None without a memory budget).
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        command: Command,
+        streams: tuple[bytes | bytearray, ...],
+        *,
+        code: int | None,
+        signal: int | None = None,
+        duration: float,
+        peak_memory: float | None = None,
+    ) -> None:
+        self.command = command
+        self.code = code
+        self.signal = signal
+        self.duration = duration
+        self.peak_memory = peak_memory
+        self.session = session
+        self._streams = streams  # the PTY's, or stdout and stderr
+
+    @property
+    def ok(self) -> bool:
+        """Whether the exit code is zero."""
+        if self.code is None:
+            raise ReptermError("a line in a REPL has no exit code; check its output instead")
+        return self.code == 0
+
+    @property
+    def on_pipes(self) -> bool:
+        """Whether the command ran with `pty=False`, and so has `stdout` and `stderr`."""
+        return len(self._streams) == 2
+
+    @cached_property
+    def raw(self) -> bytes:
+        """The bytes exactly as written; on pipes, stdout and then stderr."""
+        return b"".join(self._streams)
+
+    @cached_property
+    def output(self) -> str:
+        """The text as a person would read it; on pipes, stdout and then stderr."""
+        return self.stdout + self.stderr if self.on_pipes else _text(self._streams[0])
+
+    @cached_property
+    def stdout(self) -> str:
+        """Standard output as text. Needs `pty=False`."""
+        return self._piped(0, "stdout")
+
+    @cached_property
+    def stderr(self) -> str:
+        """Standard error as text. Needs `pty=False`."""
+        return self._piped(1, "stderr")
+
+    def _piped(self, index: int, name: str) -> str:
+        if not self.on_pipes:
+            raise ReptermError(
+                f"a PTY has one stream, so there is no separate {name}: use .output, or run with pty=False"
+            )
+        return _text(self._streams[index])
+
+    def json(self) -> Any:
+        """The output parsed as JSON; on pipes, stdout alone."""
+        import json
+
+        try:
+            return json.loads((self.stdout if self.on_pipes else self.output).removeprefix("\ufeff"))
+        except json.JSONDecodeError as error:
+            raise self.failure(f"the output is not JSON: {error}") from None
+
+    def failure(self, message: str, kind: type[CheckFailed] = CheckFailed, diff: str = "") -> CheckFailed:
+        """An error about this result that shows the end of its output."""
+        secrets = self.session.secrets()
+        tail = "".join(_text(stream[-_SCENE_BYTES:]) for stream in self._streams)
+        rows = secrets.mask(tail).expandtabs().splitlines()[-_SCENE_ROWS:]
+        command = secrets.mask(command_line(self.command))
+        scene = Scene(command, describe_exit(self.code, self.signal), tuple(rows))
+        return kind(secrets.mask(message), diff=secrets.mask(diff), scene=scene)
+
+    def check(self) -> "Result":
+        """Fail unless the exit code is zero."""
+        if not self.ok:
+            raise self.failure(f"expected the command to succeed, but it {self.status}")
+        return self
+
+    @property
+    def status(self) -> str:
+        """How it ended, to follow "it"."""
+        return "was " * bool(self.signal) + describe_exit(self.code, self.signal)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a Result is neither true nor false: use result.ok, or expect(result).to_succeed()")
+
+    def __repr__(self) -> str:
+        text = f"<Result of {command_line(self.command)!r}: {describe_exit(self.code, self.signal)}>"
+        return self.session.secrets().mask(text)

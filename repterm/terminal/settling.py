@@ -1,0 +1,54 @@
+"""Waiting for a screen to stop changing: the one timed wait."""
+
+from time import monotonic
+
+from repterm.terminal.core import TerminalCore
+
+QUIET = 0.1
+_BUSY_LIMIT = 1.0  # a program may compute for ever behind a finished screen
+_PATIENCE = 0.01
+
+
+def wait_until_settled(
+    terminal: TerminalCore,
+    quiet: float = QUIET,
+    timeout: float | None = None,
+    *,
+    allow_blank: bool = True,
+    give_up_after: float | None = None,
+) -> None:
+    """Wait until the screen has been the same for `quiet` seconds and the program is at rest, or has ended.
+
+    With `give_up_after`, a screen that has been drawn but keeps changing that long counts as settled.
+    """
+    execution = terminal.execution
+    if execution is None:
+        return
+    shown = drawn_at = None
+    changed_at = 0.0
+
+    def settled() -> bool:
+        nonlocal shown, changed_at, drawn_at
+        emulator = terminal.emulator()
+        screen, now = emulator.screen(), monotonic()
+        blank = not screen.text.strip()
+        if execution.job.finished:
+            return allow_blank or not blank
+        if shown is None:
+            changed_at = execution.last_activity
+        elif emulator.mid_frame or (screen is not shown and screen != shown):
+            changed_at = now
+        shown = screen
+        if blank and execution.live and not (allow_blank and execution.job.activity() == "reading"):
+            return False
+        drawn_at = drawn_at or now
+        if give_up_after is not None and now - drawn_at > give_up_after:
+            return True
+        if now - changed_at < quiet:
+            return False
+        return not execution.live or now - changed_at > _BUSY_LIMIT or execution.job.activity() != "busy"
+
+    def detail() -> str:
+        return " (it keeps changing)" if drawn_at else " (it is still blank)"
+
+    terminal.wait_on(settled, "the screen to settle", timeout, detail=detail, patience=_PATIENCE)
