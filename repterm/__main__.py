@@ -1,0 +1,5 @@
+"""`python -m repterm`."""
+
+from repterm.cli.main import main
+
+main()

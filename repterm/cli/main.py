@@ -1,0 +1,47 @@
+"""The `repterm` command."""
+
+import gc
+import os
+import sys
+
+COMMANDS = ("run", "test", "init", "play", "export", "capture", "replay")
+INTERRUPTED = 130
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["--version"]:
+        from repterm import __version__
+
+        print(f"repterm {__version__}")
+        return 0
+    if not arguments or arguments[0] not in (*COMMANDS, "--help", "-h"):
+        arguments = ["run", *arguments]
+    command, *rest = arguments
+    if command in ("run", "test") and not any(word.startswith("-") for word in rest):
+        # With no option there is nothing for typer to parse, and importing it takes as long as a short run.
+        from repterm.cli.formats import TEST_FORMATS
+        from repterm.cli.running import Reporting, run_tests
+        from repterm.runner.config import Request
+
+        return run_tests(Request(tuple(rest), formats=TEST_FORMATS, ci=command == "test"), Reporting())
+    from repterm.cli.app import invoke
+
+    return invoke(arguments)
+
+
+def main() -> None:
+    """Run the command line, and exit."""
+
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        code = _dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        code = INTERRUPTED
+    except BrokenPipeError:  # as in `repterm --list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        code = 1
+    gc.freeze()  # spares the interpreter a last sweep of everything
+    sys.exit(code)

@@ -1,0 +1,107 @@
+"""Running tests from the command line: the reports and the exit status."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from repterm.cli.main import INTERRUPTED
+from repterm.errors import FileError, ReptermError
+from repterm.files import write_atomically
+from repterm.report.console import ConsoleReport
+from repterm.report.lines import one_line
+from repterm.runner.config import Request
+from repterm.runner.discovery import settings_for
+from repterm.runner.results import Failure, RunResult, TestInfo
+from repterm.runner.run import Listener, Run
+
+
+class Reporting(NamedTuple):
+    """How results are to be shown and saved."""
+
+    verbose: bool = False
+    colour: bool = True
+    brief: bool = False
+    slow_threshold: float | None = None
+    json: Path | None = None
+    junit: Path | None = None
+    html: Path | None = None
+
+
+class _Lister(Listener):
+    def planned(self, tests: Sequence[TestInfo]) -> None:
+        sys.stdout.write("".join(one_line(test.id) + "\n" for test in tests))
+
+
+def failed_run(error: Exception) -> RunResult:
+    """A run that could not take place."""
+    if isinstance(error, FileError):
+        return RunResult((), (Failure("error", error.problem, error.path, error.line or 0),))
+    return RunResult(
+        (), (Failure("error", str(error) if isinstance(error, ReptermError | OSError) else repr(error)),)
+    )
+
+
+def _document(run: RunResult) -> str:
+    from repterm.report.document import render_document
+
+    return render_document(run)
+
+
+def _junit(run: RunResult) -> str:
+    from repterm.report.junit import render_junit
+
+    return render_junit(run)
+
+
+def _html(run: RunResult) -> str:
+    from repterm.report.html import render_report
+
+    return render_report(run)
+
+
+def _save_reports(run: RunResult, reporting: Reporting) -> RunResult:
+    reports: list[tuple[Path | None, Callable[[RunResult], str]]] = [
+        (reporting.html, _html),
+        (reporting.junit, _junit),
+        (reporting.json, _document),
+    ]
+    for path, render in reports:
+        if path:
+            try:
+                write_atomically(path, render(run))
+            except OSError as error:
+                failure = Failure("error", f"cannot write the report: {error.strerror}", str(path))
+                run = run._replace(errors=(*run.errors, failure))
+    return run
+
+
+def run_tests(request: Request, reporting: Reporting) -> int:
+    """Run, report, and return the exit status."""
+    request = request._replace(playback=reporting.html is not None)
+    console = ConsoleReport(
+        colour=reporting.colour, verbose=reporting.verbose, live=not request.debug, brief=reporting.brief
+    )
+    listener = Listener() if request.ci else _Lister() if request.list_only else console
+    try:
+        settings = settings_for(request)
+        console.slow_threshold = (
+            settings.slow_threshold if reporting.slow_threshold is None else reporting.slow_threshold
+        )
+        run = Run(request, settings, listener).perform()
+    except BrokenPipeError:
+        raise
+    except KeyboardInterrupt:
+        run = RunResult((), interrupted=True)
+    except Exception as error:
+        if not request.ci and not isinstance(error, ReptermError | OSError):
+            raise
+        run = failed_run(error)
+    finally:
+        console.close()
+    run = _save_reports(run, reporting)
+    if request.ci:
+        sys.stdout.write(_document(run))
+    elif not request.list_only or run.errors:
+        console.conclude(run)
+    return INTERRUPTED if run.interrupted else int(not run.ok)

@@ -1,0 +1,143 @@
+"""The report for people: results streaming under their suites, then failures and the summary."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Sequence
+
+from repterm.report.lines import PlainPrinter, Span, duration, one_line, printable
+from repterm.runner.results import RunResult, TestInfo, TestResult
+from repterm.runner.run import NOT_MARKED, NOT_RUN, Listener
+
+_MARKS = {"passed": ("✓ ", "green"), "failed": ("✗ ", "bold red"), "skipped": ("- ", "yellow")}
+
+_Group = tuple[str, ...]
+
+
+def _group(test: TestInfo) -> _Group:
+    return (test.file, *test.suites[:1])
+
+
+class ConsoleReport(Listener):
+    """Keeps each suite's lines together: one suite streams, and the others wait for their turn.
+
+    A `brief` report leaves out the tests that did not fail.
+    """
+
+    def __init__(
+        self, *, colour: bool = True, verbose: bool = False, live: bool = True, brief: bool = False
+    ) -> None:
+        self.slow_threshold = 0.0
+        self._verbose, self._live, self._brief = verbose, live, brief
+        self._colour = colour and not os.environ.get("NO_COLOR")
+        self._printer = PlainPrinter()
+        self._unfinished: Counter[_Group] = Counter()
+        self._waiting: dict[_Group, list[TestResult]] = {}
+        self._streaming: _Group | None = None
+        self._headings: tuple[str, ...] = ()
+        self._done = self._failed = self._total = 0
+        self._wants_style = self._colour and (sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR")))
+
+    def _restyle(self) -> None:
+        # Put off until the workers have something to do, so that importing rich overlaps with that.
+        if self._wants_style:
+            from repterm.report.styled import StyledPrinter
+
+            self._wants_style = False
+            self._printer = StyledPrinter(self._colour, self._live and sys.stdout.isatty())
+
+    def planned(self, tests: Sequence[TestInfo]) -> None:
+        self._unfinished.update(map(_group, tests))
+        self._total = len(tests)
+
+    def finished(self, result: TestResult) -> None:
+        self._restyle()
+        group = _group(result.test)
+        self._unfinished[group] -= 1
+        self._done += 1
+        self._failed += result.status == "failed"
+        if result.skip_reason not in (NOT_MARKED, NOT_RUN) and (result.failures or not self._brief):
+            self._waiting.setdefault(group, []).append(result)
+        while True:
+            if self._streaming is not None:
+                for waiting in self._waiting.pop(self._streaming, ()):
+                    self._print(waiting)
+                if self._unfinished[self._streaming]:
+                    return
+            self._streaming = min(self._waiting, key=self._unfinished.__getitem__, default=None)
+            if self._streaming is None:
+                return
+
+    def tick(self, running: Sequence[TestInfo]) -> None:
+        self._restyle()
+        self._printer.progress(self._done, self._failed, self._total, running)
+
+    def _print(self, result: TestResult) -> None:
+        test, line = result.test, self._printer.line
+        headings = (test.file, *test.suites)
+        if headings != self._headings:
+            for depth, heading in enumerate(headings):
+                if headings[: depth + 1] != self._headings[: depth + 1]:
+                    line([("  " * depth + one_line(heading), "" if depth else "bold")])
+            self._headings = headings
+        indent = "  " * len(headings)
+        spans: list[Span] = [
+            (indent, ""),
+            _MARKS[result.status],
+            (one_line(test.name), "red" * bool(result.failures)),
+        ]
+        if result.status == "skipped":
+            spans.append((f"  skipped: {one_line(result.skip_reason)}", "dim"))
+        elif result.duration_ms / (result.runs or 1) >= self.slow_threshold:
+            spans.append((f"  {duration(result.duration_ms)}", "yellow"))
+        elif self._verbose:
+            spans.append((f"  {duration(result.duration_ms)}", "dim"))
+        if result.runs > 1:
+            spans.append((f"  {result.runs} runs", "dim"))
+        line(spans)
+        if not result.failures:
+            if result.recording:
+                line([(f"{indent}  {printable(result.recording)}", "dim")])
+            for printed in printable(result.printed).splitlines() if self._verbose else ():
+                line([(f"{indent}  {printed}", "dim")])
+
+    def close(self) -> None:
+        """Give the terminal back as it was."""
+        self._printer.close()
+
+    def conclude(self, run: RunResult) -> None:
+        """Print the failures and the summary."""
+        self._restyle()
+        self.close()
+        if run.errors or self._failed:
+            from repterm.report.failures import print_failures
+
+            print_failures(run, self._colour, self._verbose)
+        line = self._printer.line
+        line([])
+        for note in (*run.notes, *_remarks(run)):
+            line([(printable(note), "yellow")])
+        line(
+            [
+                (run.summary, "bold green" if run.ok else "bold red"),
+                (f" in {duration(run.duration * 1000)}", "dim"),
+            ]
+        )
+        self._printer.flush()
+
+
+def _remarks(run: RunResult) -> list[str]:
+    def counted(count: int, noun: str, rest: str) -> list[str]:
+        return [f"{count} {noun}{'s' * (count > 1)} {rest}"] if count else []
+
+    reasons = Counter(result.skip_reason for result in run.tests)
+    return [
+        *counted(
+            reasons[NOT_MARKED], "test", "skipped as not marked record=True; --record-all records every test"
+        ),
+        *counted(reasons[NOT_RUN], "test", "not run"),
+        *counted(sum(result.snapshots_written for result in run.tests), "snapshot", "written"),
+        *counted(sum(result.snapshots_updated for result in run.tests), "snapshot", "updated"),
+        *counted(run.snapshots_pruned, "snapshot", "pruned"),
+        *(["interrupted"] if run.interrupted else []),
+    ]

@@ -1,0 +1,71 @@
+"""The JSON document of a run. `schemas/report.schema.json` describes it."""
+
+import json
+from typing import Any
+
+from repterm.errors import Scene
+from repterm.runner.results import Failure, RunResult, TestResult
+
+VERSION = 1
+
+
+def _where(failure: Failure) -> str:
+    return ", in ".join(filter(None, (failure.location, failure.during))) + f", run {failure.run}" * bool(
+        failure.run
+    )
+
+
+def full_text(failure: Failure) -> str:
+    """A failure with its evidence, as plain text."""
+    where = _where(failure)
+    scene = str(Scene(failure.command, failure.command_status, failure.screen)) if failure.command else ""
+    source = f"> {failure.source}" * bool(failure.source)
+    callers = [f"  via {caller}" for caller in failure.callers]
+    return "\n".join(filter(None, (where, source, *callers, failure.message, failure.diff, scene)))
+
+
+def _failure(failure: Failure) -> dict[str, Any]:
+    # The message stands alone, for readers that show nothing else.
+    where = _where(failure)
+    message = "\n".join(filter(None, (failure.message, failure.diff, where and f"at {where}")))
+    return {
+        "kind": failure.kind,
+        "message": message,
+        "file": failure.file or None,
+        "line": failure.line or None,
+        "run": failure.run or None,
+        "command": failure.command or None,
+        "screen": list(failure.screen) if failure.command else None,
+    }
+
+
+def _test(result: TestResult) -> dict[str, Any]:
+    return {
+        "id": result.test.id,
+        "name": result.test.name,
+        "file": result.test.file,
+        "status": result.status,
+        "runs": result.runs,
+        "duration_ms": round(result.duration_ms, 2),
+        "peak_memory_mb": None if result.peak_memory_mb is None else round(result.peak_memory_mb, 2),
+        "recording": result.recording,
+        "failures": [_failure(failure) for failure in result.failures],
+    }
+
+
+def render_document(run: RunResult) -> str:
+    """The document as text."""
+    interrupted = [Failure("error", "the run was interrupted")] * run.interrupted
+    document = {
+        "version": VERSION,
+        "ok": run.ok,
+        "summary": {
+            "total": len(run.tests),
+            "passed": run.tally("passed"),
+            "failed": run.tally("failed"),
+            "skipped": run.tally("skipped"),
+        },
+        "tests": [_test(result) for result in run.tests],
+        "errors": [_failure(error) for error in (*run.errors, *interrupted)],
+    }
+    return json.dumps(document) + "\n"

@@ -1,0 +1,81 @@
+"""Printing through rich: colours, and live progress on a terminal."""
+
+from collections.abc import Sequence
+from time import monotonic
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from repterm.report.lines import Line, PlainPrinter, one_line
+from repterm.runner.results import TestInfo
+
+_REDRAW = 0.08
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_BAR = 20
+_PLAIN_WIDTH = 1010  # wide enough for any screen, as a log has no edge to fold at
+
+
+def make_console(colour: bool) -> Console:
+    """A console that takes all text literally."""
+    console = Console(
+        color_system="auto" if colour else None, markup=False, emoji=False, highlight=False, soft_wrap=True
+    )
+    if not console.is_terminal:
+        console.width = _PLAIN_WIDTH
+    return console
+
+
+class StyledPrinter(PlainPrinter):
+    """Prints lines in colour, above a progress line that is redrawn in place."""
+
+    def __init__(self, colour: bool, live: bool) -> None:
+        self._console = make_console(colour)
+        self._lines: list[Text] = []
+        self._drawn = 0.0
+        # No refresh thread: the parent forks workers, which is safe only while it has one thread.
+        self._live = (
+            Live(
+                console=self._console,
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            if live and self._console.is_interactive
+            else None
+        )
+
+    def line(self, line: Line) -> None:
+        self._lines.append(Text.assemble(*line))
+
+    def progress(self, done: int, failed: int, total: int, running: Sequence[TestInfo]) -> None:
+        now = monotonic()
+        if self._live and now - self._drawn < _REDRAW:
+            return
+        self._drawn = now
+        self.flush()
+        if self._live and total:
+            filled = _BAR * done // total
+            status = Text.assemble(
+                (f"{_SPINNER[int(now / _REDRAW) % len(_SPINNER)]} ", "cyan"),
+                ("━" * filled, "red" if failed else "green"),
+                ("─" * (_BAR - filled), "dim"),
+                f" {done}/{total}  ",
+                (f"{failed} failed  " * bool(failed), "red"),
+                (", ".join(one_line(test.name) for test in running), "dim"),
+            )
+            status.truncate(self._console.width - 1, overflow="ellipsis")
+            self._live.start()
+            self._live.update(status, refresh=True)
+
+    def flush(self) -> None:
+        if self._lines:
+            self._console.print(Text("\n").join(self._lines))
+            self._lines.clear()
+
+    def close(self) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
+        self.flush()

@@ -1,0 +1,164 @@
+"""What a worker does: load files and run tests on request, and tell the parent how it goes."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from repterm.runner.context import RunContext, Scope
+from repterm.runner.executor import Executor, Watcher
+from repterm.runner.guard import Guard
+from repterm.runner.loader import Loader
+from repterm.runner.model import Test
+from repterm.runner.results import Failure, TestInfo, TestResult
+
+
+class Entry(NamedTuple):
+    """What the parent knows of a test: enough to select and schedule it."""
+
+    info: TestInfo
+    tags: tuple[str, ...]
+    record: bool
+    parallel: bool
+    serial: bool
+
+
+# Requests. The agent answers each with any number of messages, and then `Ready`.
+class Load(NamedTuple):
+    """List a file's tests."""
+
+    path: Path
+    position: int
+
+
+class Execute(NamedTuple):
+    """Run these tests of one file, in order."""
+
+    path: Path
+    tests: Sequence[TestInfo]
+
+
+class Finish(NamedTuple):
+    """Tear down whatever is still open."""
+
+
+class Loaded(NamedTuple):
+    """A file's tests; None for a stranger's file."""
+
+    position: int
+    entries: list[Entry] | None
+    notes: list[str]
+
+
+class Ready(NamedTuple):
+    """The request is done."""
+
+
+class Stuck(NamedTuple):
+    """The result to report if the worker has to be killed."""
+
+    result: TestResult
+
+
+Order = Load | Execute | Finish
+
+
+class Agent:
+    """Serves orders, and sends `Loaded`, `TestResult`, `Failure`, `Stuck` and `Ready`."""
+
+    def __init__(
+        self,
+        run: RunContext,
+        guard: Guard,
+        watcher: Watcher,
+        send: Callable[[Any], None],
+        should_stop: Callable[[], bool],
+    ) -> None:
+        self._run, self._guard, self._watcher = run, guard, watcher
+        self._send, self._should_stop = send, should_stop
+        self._loader = Loader(run.settings, run.request)
+        self._executor = Executor(run, guard, watcher)
+        self._files: dict[Path, dict[str, Test] | Failure | None] = {}
+        guard.on_stuck = self._on_stuck
+
+    def serve(self, order: Order) -> None:
+        """Carry out one order."""
+        if isinstance(order, Load):
+            self._list(order)
+        elif isinstance(order, Execute):
+            self._execute(order)
+        else:
+            self._leave(None)
+        self._send(Ready())
+
+    def _load(self, path: Path, position: int) -> dict[str, Test] | Failure | None:
+        if path not in self._files:
+            self._executor.current = None
+            self._watcher.working_for(None)
+            scope = Scope(self._run, self._run.settings.options, None, (path, 0))
+            scope.is_test_scope = False
+
+            def load() -> None:
+                tests = self._loader.load(path, position)
+                self._files[path] = None if tests is None else {test.info.id: test for test in tests}
+
+            if error := self._guard.call(scope, scope.options.timeout, "loading the file", load):
+                self._files[path] = scope.describe(error)
+            scope.close()
+            self._watcher.set_up(scope)
+            self._watcher.printed()
+        return self._files[path]
+
+    def _list(self, order: Load) -> None:
+        tests = self._load(order.path, order.position)
+        entries = None
+        if isinstance(tests, Failure):
+            self._send(tests)
+        elif tests is not None:
+            entries = [
+                Entry(
+                    test.info,
+                    (options := test.options).tags,
+                    options.record,
+                    options.parallel,
+                    options.serial,
+                )
+                for test in tests.values()
+            ]
+        notes, self._loader.notes = self._loader.notes, []
+        self._send(Loaded(order.position, entries, notes))
+
+    def _leave(self, upcoming: Test | None) -> None:
+        self._executor.leave(upcoming)
+        while self._executor.errors:
+            self._send(self._executor.errors.pop(0))
+
+    def _execute(self, order: Execute) -> None:
+        tests = self._load(order.path, order.tests[0].order[0])
+        test = None
+        for info in order.tests:
+            if self._guard.interrupted or self._should_stop():
+                break
+            found = tests.get(info.id) if isinstance(tests, dict) else None
+            if found:
+                self._leave(found)
+                if test is None:
+                    self._loader.neighbours.enter(order.path.parent)
+                test = found
+                result = self._executor.run(test)
+            else:
+                problem = (
+                    "this test was gone when its file was loaded again; names must be the same each time"
+                )
+                failure = (
+                    tests if isinstance(tests, Failure) else Failure("error", problem, info.file, info.line)
+                )
+                result = TestResult(info, "failed", failures=(failure,))
+            self._send(result)
+            if result.failures and self._run.request.fail_fast:
+                break
+
+    def _on_stuck(self, error: BaseException) -> None:
+        if self._executor.current:
+            record, scope = self._executor.current
+            result = TestResult(record.info, "failed", failures=(scope.describe(error),))
+            self._send(Stuck(record.conclude(result, scope)))

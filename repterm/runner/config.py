@@ -1,0 +1,46 @@
+"""What a run was asked to do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from repterm.runner.model import Suite
+    from repterm.runner.settings import Settings
+
+
+class Format(NamedTuple):
+    """A kind of file that holds tests as data. `load` returns None for a stranger's file of that name."""
+
+    matches: Callable[[str], bool]  # a file's name, met while walking a folder
+    accepts: Callable[[str], bool]  # a file's name, given outright
+    load: Callable[[Path, Settings, Request], Suite | None]
+
+
+class Request(NamedTuple):
+    """The command line's wishes. None means that the settings decide."""
+
+    paths: tuple[str, ...] = ()
+    options: Mapping[str, Any] = {}  # already through `check_options`
+    python_tests: bool = True
+    formats: tuple[Format, ...] = ()
+    format_flags: Mapping[str, Any] = {}  # flags that only a format understands
+    workers: int | None = None
+    keyword: str = ""
+    tags: tuple[str, ...] = ()
+    last_failed: bool = False
+    shard: tuple[int, int] | None = None
+    list_only: bool = False
+    fail_fast: bool = False
+    fail_on_skip: bool = False
+    repeat: int | None = None
+    record: bool = False
+    record_all: bool = False
+    recording_dir: Path | None = None
+    playback: bool = False  # results carry frames for the HTML report
+    update_snapshots: bool = False
+    prune_snapshots: bool = False
+    ci: bool = False  # `repterm test`
+    debug: bool = False

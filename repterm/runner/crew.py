@@ -1,0 +1,220 @@
+"""The parent's side of its workers: starting them, hearing from them, and ending those that hang."""
+
+import os
+import selectors
+import signal
+from collections.abc import Iterator
+from contextlib import suppress
+from time import monotonic
+from typing import Any, NamedTuple
+
+from repterm.files import remove_tree
+from repterm.process import strays, system
+from repterm.runner import channel, worker
+from repterm.runner.agent import Agent, Finish, Order, Ready
+from repterm.runner.context import RunContext
+from repterm.runner.executor import Watcher
+from repterm.runner.guard import Guard
+from repterm.terminal.result import signal_name
+from repterm.terminal.session import SecretSource, gather_secrets
+
+TICK = 0.1
+_KILL_GRACE = 2.0  # past a deadline, the time that a worker has to give up by itself
+_SECRETS_KEPT = 1000
+
+
+class Died(NamedTuple):
+    """A worker ended in the middle of an order: killed for overrunning, or else in the way that `how` says."""
+
+    notice: channel.Notice
+    overran: bool
+    how: str
+    printed: str
+
+
+class Member:
+    """One worker, and the order that it is carrying out."""
+
+    def __init__(self) -> None:
+        self.order: Order | None = None
+        self.board = channel.Board()
+        self.pid = self.orders = self.printed = -1
+        self.inbox = channel.Inbox(-1)
+        self.secrets: list[SecretSource] = []
+        self.overran = False
+        self.dismissed = False
+
+
+class Crew:
+    """Worker processes. They are forked, so they start at once with everything already imported."""
+
+    def __init__(self, run: RunContext) -> None:
+        self.members: list[Member] = []
+        self.interruptions = 0
+        self._run = run
+        self._selector = selectors.DefaultSelector()
+        self._lifeline, self._alive = os.pipe()
+        self._hired = 0
+        self._adopting = False
+        self._inherited = strays.own_children()  # a shell that ran `job & exec repterm` left us these
+        temporary = os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
+        self._scratch = os.path.join(
+            temporary if os.path.isdir(temporary) else "/tmp", f"repterm-{os.urandom(6).hex()}"
+        )
+        os.mkdir(self._scratch, 0o700)
+        stopping = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        self._handlers = {
+            number: signal.signal(number, self._on_signal)
+            for number in stopping
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN  # nohup
+        }
+        self._handlers[signal.SIGCHLD] = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+
+    def _on_signal(self, *_: object) -> None:
+        self.interruptions += 1
+        for member in self.members:
+            member.board.ask_to_stop()
+            with suppress(OSError):
+                os.kill(member.pid, signal.SIGINT if self.interruptions == 1 else signal.SIGKILL)
+
+    def hire(self) -> Member:
+        """Start a worker."""
+        member = Member()
+        self._hired += 1
+        scratch = os.path.join(self._scratch, str(self._hired))
+        os.mkdir(scratch)
+        member.printed = os.open(
+            path := os.path.join(scratch, "printed"), os.O_RDWR | os.O_CREAT | os.O_APPEND
+        )
+        os.unlink(path)
+        orders, member.orders = os.pipe()
+        member.inbox.pipe, reports = os.pipe()
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._handlers)
+        member.pid = os.fork()
+        if not member.pid:
+            os.close(self._alive)
+            for other in (*self.members, member):
+                os.close(other.inbox.pipe)
+                if not other.dismissed:
+                    os.close(other.orders)
+            worker.serve(self._run, orders, reports, self._lifeline, member.board, member.printed, scratch)
+        self.members.append(member)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        os.close(orders)
+        os.close(reports)
+        os.set_blocking(member.inbox.pipe, False)
+        self._selector.register(member.inbox.pipe, selectors.EVENT_READ, member)
+        return member
+
+    def give(self, member: Member, order: Order) -> None:
+        """Set an idle worker to work."""
+        member.order = order
+        with suppress(BrokenPipeError):  # its death will show
+            channel.send(member.orders, order)
+        if isinstance(order, Finish):
+            member.dismissed = True
+            os.close(member.orders)
+
+    def listen(self) -> Iterator[tuple[Member, Any]]:
+        """Wait a tick at most, and yield what the workers have said. `Ready` and `Died` end an order."""
+        if not self._adopting and not self._inherited:
+            self._adopting = True
+            system.adopt_orphans()
+        ready = {key.data for key, _ in self._selector.select(TICK)}
+        for member in list(self.members):
+            # A dead worker's pipe stays open if a process that it forked lives on, so ask the kernel too.
+            ended = member not in ready and os.waitid(
+                os.P_PID, member.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT
+            )
+            if member in ready or ended:
+                yield from self._hear(member, bool(ended))
+            elif 0 < member.board.read().deadline < monotonic() - _KILL_GRACE:
+                member.overran = True
+                os.kill(member.pid, signal.SIGKILL)
+
+    def _hear(self, member: Member, ended: bool) -> Iterator[tuple[Member, Any]]:
+        try:
+            messages = member.inbox.read()
+        except BlockingIOError:
+            messages = None if ended else []
+        for message in messages or ():
+            if isinstance(message, SecretSource):
+                member.secrets = [*member.secrets[-_SECRETS_KEPT:], message]
+                continue
+            yield member, message
+            if isinstance(message, Ready):
+                member.order = None
+        if messages is None:
+            died = self._bury(member)
+            if member.order is not None:
+                yield member, died
+
+    def _bury(self, member: Member) -> Died:
+        self.members.remove(member)
+        self._selector.unregister(member.inbox.pipe)
+        if member.order is not None:  # it may only have closed its pipe
+            os.kill(member.pid, signal.SIGKILL)
+        code = os.waitstatus_to_exitcode(os.waitpid(member.pid, 0)[1])
+        if system.LINUX and self._adopting:
+            strays.end_strays({other.pid for other in self.members})
+        elif member.order is not None:
+            with suppress(OSError):  # it led its own group, and its leaders clean up after themselves
+                os.killpg(member.pid, signal.SIGKILL)
+        printed = channel.take_printed(member.printed)
+        for descriptor in (member.inbox.pipe, member.printed, *([] if member.dismissed else [member.orders])):
+            os.close(descriptor)
+        how = f"exited with code {code}" if code >= 0 else f"was killed by {signal_name(-code)}"
+        return Died(
+            member.board.read(), member.overran, how, printed and gather_secrets(member.secrets).mask(printed)
+        )
+
+    def close(self) -> None:
+        """Leave no worker, process or folder behind."""
+        for member in list(self.members):
+            member.order = Finish()
+            self._bury(member)
+        for descriptor in (self._lifeline, self._alive):
+            os.close(descriptor)
+        self._selector.close()
+        remove_tree(self._scratch)
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+
+class InProcessCrew:
+    """The same for `--debug`: one worker that is this process, with no timeouts and nothing captured."""
+
+    def __init__(self, run: RunContext) -> None:
+        self.members: list[Member] = []
+        self._run = run
+        self._guard = Guard(timed=False)
+        self._said: list[Any] = []
+        self._agent = Agent(run, self._guard, Watcher(), self._said.append, lambda: False)
+
+    @property
+    def interruptions(self) -> int:
+        """Whether Ctrl-C has been pressed."""
+        return int(self._guard.interrupted)
+
+    def hire(self) -> Member:
+        """The one worker."""
+        self.members.append(Member())
+        return self.members[-1]
+
+    def give(self, member: Member, order: Order) -> None:
+        """Note the order, which `listen` carries out."""
+        member.order, member.dismissed = order, isinstance(order, Finish)
+
+    def listen(self) -> Iterator[tuple[Member, Any]]:
+        """Carry out the order, and yield what came of it."""
+        member = self.members[0]
+        assert member.order is not None
+        self._agent.serve(member.order)
+        while self._said:
+            yield member, self._said.pop(0)
+        member.order = None
+        if member.dismissed:
+            self.members.clear()
+
+    def close(self) -> None:
+        """Nothing is left to end."""

@@ -1,0 +1,153 @@
+"""The words that test files are written in."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, NoReturn, TypeVar, overload
+
+from repterm.errors import ReptermError, Skipped, suggestion
+from repterm.options import check_options
+from repterm.runner.collector import FIXTURE_MARK, collector_for
+from repterm.runner.model import Fixture, Function, HookKind, Suite, Test
+
+F = TypeVar("F", bound=Function)
+
+_SCOPES = ("test", "suite")
+
+
+def describe(name: str, **options: Any) -> AbstractContextManager[None]:
+    """`with describe("name", **options):` makes a suite that owns whatever is defined inside it."""
+    parsed = check_options(options, "suite")
+    if not isinstance(name, str) or not name:
+        raise ReptermError('describe() takes a name, as in: with describe("name"):')
+    collector = collector_for("describe()")
+    if collector is None:
+        return nullcontext()
+    suite = Suite(name, collector.suite.path, sys._getframe(1).f_lineno, parsed)
+    collector.unused[suite] = (suite.line, f"describe({name!r}) does nothing without `with`")
+
+    @contextmanager
+    def block() -> Iterator[None]:
+        collector.unused.pop(suite, None)
+        with collector.inside(suite):
+            yield
+
+    return block()
+
+
+@overload
+def test(name: F) -> F: ...
+@overload
+def test(
+    name: str | None = None, *, cases: Iterable[Mapping[str, Any]] | None = None, **options: Any
+) -> Callable[[F], F]: ...
+def test(name: Any = None, *, cases: Iterable[Mapping[str, Any]] | None = None, **options: Any) -> Any:
+    """Make a function a test, or one test for each of `cases`, whose keys it gets as arguments."""
+    parsed = check_options(options, "test")
+    line = sys._getframe(1).f_lineno
+    collector = collector_for("@test")
+
+    def register(function: F) -> F:
+        if not callable(function) or isinstance(function, type):
+            raise ReptermError("@test goes on a function; `with describe(...)` gives options to a group")
+        if collector:
+            collector.unused.pop(register, None)
+            collector.claim(function)
+            title = name if isinstance(name, str) and name else function.__name__
+            for case_title, arguments in [(title, {})] if cases is None else _name_cases(title, list(cases)):
+                collector.suite.add(Test(case_title, function, line, parsed, arguments))
+        return function
+
+    if callable(name):
+        return register(name)
+    if not isinstance(name, str | None):
+        raise ReptermError(f"a test's name is a str, not {type(name).__name__}")
+    if collector:
+        collector.unused[register] = (line, f"test({name!r}) is on no function; is its @ missing?")
+    return register
+
+
+test.__test__ = False  # type: ignore[attr-defined]  # or pytest would take the import for a test
+
+
+def _name_cases(title: str, cases: list[Mapping[str, Any]]) -> list[tuple[str, Mapping[str, Any]]]:
+    if not cases:
+        raise ReptermError(f"{title!r} has an empty list of cases, so it would never run")
+    if not all(isinstance(case, Mapping) for case in cases):
+        raise ReptermError(f"each case of {title!r} must be a dict of arguments")
+    try:
+        names = [title.format_map(case) for case in cases]
+    except (KeyError, IndexError, ValueError, AttributeError) as error:
+        raise ReptermError(f"cannot fill in the name {title!r} from its cases: {error!r}") from None
+    counts = Counter(names)
+    return [
+        (name if counts[name] == 1 else f"{name} [{number}]", case)
+        for number, (name, case) in enumerate(zip(names, cases, strict=True), 1)
+    ]
+
+
+@overload
+def fixture(function: F) -> F: ...
+@overload
+def fixture(*, scope: str = "test") -> Callable[[F], F]: ...
+def fixture(function: Any = None, *, scope: str = "test") -> Any:
+    """Provide a value to whatever names it as a parameter. Return it, or yield it and clean up after.
+
+    With `scope="suite"` it is built once for the suite that defines it.
+    """
+    if scope not in _SCOPES:
+        raise ReptermError(f"unknown fixture scope {scope!r}{suggestion(str(scope), _SCOPES)}")
+
+    def register(function: F) -> F:
+        if not callable(function):
+            raise ReptermError('@fixture goes on a function; write a scope as @fixture(scope="suite")')
+        definition = Fixture(function.__name__, function, scope)
+        setattr(function, FIXTURE_MARK, definition)
+        if collector := collector_for("@fixture", importable=True):
+            if definition.name in collector.suite.fixtures:
+                raise ReptermError(f"fixture {definition.name!r} is defined twice in one suite")
+            collector.claim(function)
+            collector.suite.fixtures[definition.name] = definition
+        return function
+
+    return register if function is None else register(function)
+
+
+def _hook(kind: HookKind, function: F) -> F:
+    if not callable(function):
+        raise ReptermError(f"@{kind} goes on a function, and takes no arguments")
+    if collector := collector_for(f"@{kind}"):
+        collector.claim(function)
+        collector.suite.hooks.setdefault(kind, []).append(function)
+    return function
+
+
+def before_all(function: F) -> F:
+    """Run once, before the first test of this suite or of any below it."""
+    return _hook("before_all", function)
+
+
+def after_all(function: F) -> F:
+    """Run once, after the last test of this suite and those below it, however they ended."""
+    return _hook("after_all", function)
+
+
+def before_each(function: F) -> F:
+    """Run before every test in this suite and below it, outermost suite first."""
+    return _hook("before_each", function)
+
+
+def after_each(function: F) -> F:
+    """Run after every test in this suite and below it, however it ended, innermost suite first."""
+    return _hook("after_each", function)
+
+
+def before_command(function: F) -> F:
+    """Receive each command, a string or a list, before it starts; return another to run that instead."""
+    return _hook("before_command", function)
+
+
+def skip(reason: str = "") -> NoReturn:
+    """Skip the running test."""
+    raise Skipped(str(reason) or "skipped")

@@ -1,0 +1,108 @@
+"""Suites and tests as loaded. Python files, case files and traces all become these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from repterm.options import Options
+from repterm.runner.results import TestInfo
+
+Function = Callable[..., Any]
+HookKind = Literal["before_all", "after_all", "before_each", "after_each", "before_command"]
+
+
+class Fixture(NamedTuple):
+    """A value that tests ask for by name."""
+
+    name: str
+    function: Function
+    scope: str
+
+
+class Test:
+    """One test. `function` gets `arguments`, and fixtures for its other parameters."""
+
+    # Set by `Suite.settle`:
+    info: TestInfo
+    options: Options
+
+    def __init__(
+        self,
+        name: str,
+        function: Function,
+        line: int,
+        own_options: Mapping[str, Any] | None = None,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        repeat: int = 1,
+    ) -> None:
+        self.name = name
+        self.function = function
+        self.line = line
+        self.own_options = own_options or {}
+        self.arguments = arguments or {}
+        self.repeat = repeat  # unless --repeat is given
+        self.fault = ""  # why it fails without running
+        self.suite: Suite
+
+
+class Suite:
+    """A setup file, a test file, or a `describe` block or class within one."""
+
+    options: Options
+
+    def __init__(
+        self, name: str, path: Path, line: int = 0, own_options: Mapping[str, Any] | None = None
+    ) -> None:
+        self.name = name
+        self.path = path
+        self.line = line
+        self.own_options = own_options or {}
+        self.parent: Suite | None = None
+        self.tests: list[Test] = []
+        self.children: list[Suite] = []
+        self.hooks: dict[HookKind, list[Function]] = {}
+        self.fixtures: dict[str, Fixture] = {}
+        self.owner: type | None = None  # the class whose instance its methods get
+        self.stops_at_failure = False  # its first failing run is its last
+        self.chain: tuple[Suite, ...] = (self,)  # outermost first
+
+    def add(self, member: Test | Suite) -> None:
+        """Adopt a test or a child suite."""
+        if isinstance(member, Test):
+            member.suite = self
+            self.tests.append(member)
+        else:
+            member.parent = self
+            self.children.append(member)
+
+    def place_under(self, parent: Suite | None, options: Options) -> None:
+        """Inherit hooks, fixtures and options."""
+        self.parent = parent
+        self.chain = (*parent.chain, self) if parent else (self,)
+        self.options = options.merged(self.own_options)
+
+    def settle(self, file: str, position: int) -> list[Test]:
+        """Give this file's tests their options and ids, and list them in running order."""
+        tests: list[Test] = []
+        first: dict[str, Test] = {}
+        for suites, test in self._walk(()):
+            identifier = "::".join((file, *suites, test.name))
+            if (twin := first.setdefault(identifier, test)) is not test:
+                test.fault = (
+                    f"duplicate test name {test.name!r}: this suite already has one at line {twin.line}"
+                )
+                identifier += f" #{len(tests) + 1}"
+            test.options = test.suite.options.merged(test.own_options)
+            test.info = TestInfo(identifier, test.name, file, suites, test.line, (position, len(tests)))
+            tests.append(test)
+        return tests
+
+    def _walk(self, names: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Test]]:
+        for test in self.tests:
+            yield names, test
+        for child in self.children:
+            child.place_under(self, self.options)
+            yield from child._walk((*names, child.name))

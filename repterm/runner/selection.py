@@ -1,0 +1,102 @@
+"""Choosing which of the loaded tests run, and grouping them into units of work."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from repterm.errors import suggestion
+from repterm.files import write_atomically
+from repterm.runner.agent import Entry
+from repterm.runner.config import Request
+from repterm.runner.discovery import TestFile
+from repterm.runner.results import Failure, TestInfo, TestResult
+
+_LAST_FAILED = Path(".repterm_cache", "last-failed.json")
+
+
+class Unit(NamedTuple):
+    """Tests of one file that one worker runs in order."""
+
+    tests: list[TestInfo]
+    serial: bool
+
+
+def by_id(file: TestFile, entries: list[Entry], errors: list[Failure], name: str) -> list[Entry]:
+    """The tests of a file that its ids on the command line name."""
+    if not file.only:
+        return entries
+    named = {entry.info.id[len(entry.info.file) + 2 :]: entry for entry in entries}
+    chosen = set()
+    for selector in file.only:
+        matching = {key for key in named if key == selector or key.startswith(selector + "::")}
+        if not matching:
+            hint = suggestion(selector, named)[:300] if named else ""
+            errors.append(Failure("error", f"no test or suite named {selector!r}{hint}", name))
+        chosen |= matching
+    return [entry for key, entry in named.items() if key in chosen]
+
+
+def by_flags(entries: list[Entry], request: Request, root: Path, notes: list[str]) -> list[Entry]:
+    """Apply `-k`, `--tag` and `--last-failed`."""
+    if keyword := request.keyword.casefold():
+        entries = [entry for entry in entries if keyword in entry.info.id.casefold()]
+    if request.tags:
+        entries = [entry for entry in entries if not set(request.tags).isdisjoint(entry.tags)]
+    if request.last_failed:
+        failed = _last_failed(root)
+        again = [entry for entry in entries if entry.info.id in failed or entry.info.file in failed]
+        if not again:
+            notes.append("none of these tests failed last time, so all of them ran")
+        entries = again or entries
+    return entries
+
+
+def _key(entry: Entry) -> object:
+    return entry.info.order if entry.parallel else (entry.info.file, entry.info.suites[:1])
+
+
+def by_shard(entries: list[Entry], shard: tuple[int, int]) -> list[Entry]:
+    """One of N disjoint parts of about equal size. Tests that share a worker stay together."""
+    sizes = [0] * shard[1]
+    kept: list[Entry] = []
+    for members in sorted((list(group) for _, group in groupby(entries, _key)), key=len, reverse=True):
+        lightest = sizes.index(min(sizes))
+        sizes[lightest] += len(members)
+        if lightest == shard[0] - 1:
+            kept += members
+    return sorted(kept, key=lambda entry: entry.info.order)
+
+
+def units(entries: Iterable[Entry], *, singly: bool = False) -> list[Unit]:
+    """A unit for each top-level suite, each file's loose tests, and each test of a parallel suite."""
+    groups = (
+        ([entry] for entry in entries) if singly else (list(group) for _, group in groupby(entries, _key))
+    )
+    return [Unit([entry.info for entry in group], any(entry.serial for entry in group)) for group in groups]
+
+
+def _last_failed(root: Path) -> set[str]:
+    import json
+
+    try:
+        return set(json.loads((root / _LAST_FAILED).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return set()
+
+
+def remember_failures(root: Path, results: Sequence[TestResult], errors: Sequence[Failure]) -> None:
+    """Keep, for `--last-failed`, the tests that failed when they last ran and the files that did not load."""
+    failed = {result.test.id for result in results if result.status == "failed"}
+    failed |= {error.file for error in errors if error.file and os.path.isfile(root / error.file)}
+    path = root / _LAST_FAILED
+    if not failed and not path.exists():
+        return
+    import json
+
+    ran = {name for result in results if result.runs for name in (result.test.id, result.test.file)}
+    with suppress(OSError):  # a read-only checkout still gets its results
+        write_atomically(path.with_name(".gitignore"), "*\n")
+        write_atomically(path, json.dumps(sorted(_last_failed(root) - ran | failed), indent=1))
