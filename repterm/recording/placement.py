@@ -1,0 +1,156 @@
+"""Placing one command's output under a prompt line that the test's own screen never had.
+
+The test saw the command start at the top of a blank screen. Output that only flows looks the same a few
+rows further down. Once a program addresses the screen as a whole, the cast clears it and draws the
+command's output again from the top, and from then on the two screens are the same.
+"""
+
+import re
+
+from repterm.recording.sieve import LEAVE_ALTERNATE, RESET_MODES
+
+_INERT = (
+    r"\x1b(?:\[[0-9;:]*m|\][^\x07\x1b]*(?:\x07|\x1b\\)|\[\?(?:25|2026)[hl]|\[[0-9]? q|[()*+].)|[\x07\x0e\x0f]"
+)
+_CONTROL = re.compile(r"\x1b(?:\[(\??)([0-9;]*)(!?.)|(#?.))")
+_SWITCH = re.compile(r"\x1b\[\?(?:47|1047|1049)([hl])|\x1bc")
+_ENTER_ALTERNATE = "\x1b[?1049h"
+_CLEAR = "\x1b[H\x1b[2J"
+_EMPTY_LINE = r"(?:\n|\r\x1b\[0?[JK]|\x1b\[2K\r|\x1b\[(?:1;1)?H\x1b\[2?J|\x1b\[2J\x1b\[(?:1;1)?H)(?:\r|\x1b\[[0-9]?[JKG])*\Z"
+_TAIL = 200
+
+
+class Placement:
+    """Follows the cursor just closely enough to know whether the offset can show. In doubt, it realigns."""
+
+    def __init__(self, cols: int, rows: int) -> None:
+        self.alternate = False
+        self._cols, self._rows = cols, rows
+        self._aligned = False  # the cast's screen is the test's
+        self._drawn: list[str] = []
+        self._sets_modes = False
+        self._tail = "\n"  # the end of what went to the main screen
+        self._row = 0  # the cursor is at least this far down,
+        self._col = 0  # at most this far right,
+        self._below = 0  # and has at least this many visited rows below it
+        self._may_have_wrapped = False
+        self._saved: tuple[int, int, int] | None = None
+        self._has_region = False
+
+    def place(self, text: str) -> str:
+        """What to write for the next piece of sieved output."""
+        self._sets_modes = self._sets_modes or "\x1b" in text or "\x0e" in text
+        placed, position, fits = [], 0, True
+        for switch in [*_SWITCH.finditer(text), None]:
+            stretch = text[position : switch.start() if switch else None]
+            fits = self._follow(stretch) and fits
+            placed.append(stretch)
+            if switch:
+                position = switch.end()
+                fits = fits and switch[0] == (LEAVE_ALTERNATE if self.alternate else _ENTER_ALTERNATE)
+                fits = fits and not self._may_have_wrapped and not self._has_region
+                self.alternate, self._saved = switch[1] == "h", None
+                # The alternate screen starts blank, but with the cursor where it was.
+                placed.append(switch[0] + f"\x1b[{self._row + 1}d" * self.alternate)
+        if self._aligned:
+            return text
+        if not fits:
+            return self.align() + text
+        self._drawn.append(text)
+        # Whatever stood above has scrolled away.
+        self._aligned = self._row >= self._rows - 1
+        return "".join(placed)
+
+    def align(self) -> str:
+        """What makes the cast's screen the same as the test's."""
+        if self._aligned:
+            return ""
+        self._aligned = True
+        drawn = "".join(self._drawn)
+        switches = _SWITCH.findall(drawn)
+        leave = LEAVE_ALTERNATE * (switches[-1:] == ["h"])
+        return leave + RESET_MODES * ("\x1b" in drawn or "\x0e" in drawn) + _CLEAR + drawn
+
+    def skim(self, data: bytes) -> None:
+        """Take note of output that is too long to follow, and that an aligned screen receives as it is."""
+        self._sets_modes = True
+        entered, left = data.rfind(_ENTER_ALTERNATE.encode()), data.rfind(LEAVE_ALTERNATE.encode())
+        if entered != left:
+            self.alternate = entered > left
+        if not self.alternate:
+            self._tail = (self._tail + re.sub(_INERT, "", data[-_TAIL:].decode(errors="replace")))[-_TAIL:]
+
+    @property
+    def fills_screen(self) -> bool:
+        """Whether a prompt could take the place of some of the output."""
+        return self.alternate or (self._aligned and self._sets_modes and self._row < self._rows - 1)
+
+    def finish(self) -> str:
+        """What takes the terminal to an empty line, with its modes as they were at first."""
+        reset = LEAVE_ALTERNATE * self.alternate + RESET_MODES * self._sets_modes
+        if self._below:
+            reset += f"\x1b[{self._below}B"
+        elif re.search(_EMPTY_LINE, self._tail):
+            return reset + "\r" + "\x1b[J" * self._sets_modes
+        return reset + "\r\n\x1b[J"
+
+    def _follow(self, text: str) -> bool:
+        """Move our cursor as this text moves the real one, and say whether it draws the same at any offset."""
+        if self.alternate:
+            if regions := re.findall(r"\x1b\[([0-9;]*)r", text):
+                self._has_region = regions[-1] not in ("", ";", f"1;{self._rows}")
+            return not re.search(r"\x1b\[\?6h", text)
+        text = re.sub(_INERT, "", text)
+        self._tail = (self._tail + text)[-_TAIL:]
+        position = 0
+        for control in [] if self._aligned else [*_CONTROL.finditer(text), None]:
+            self._print(text[position : control.start() if control else None])
+            if control and not self._move(control):
+                self._below = 0
+                return False
+            position = control.end() if control else 0
+        if self._aligned:
+            self._below = 0
+        return True
+
+    def _print(self, text: str) -> None:
+        for index, line in enumerate(re.split("[\n\x0b\x0c]", text)):
+            if index:
+                self._descend(1)
+            for returns, part in enumerate(line.split("\r")):
+                narrow = len(part.encode("ascii", "ignore"))
+                widest = narrow + 2 * (len(part) - narrow) + 7 * part.count("\t")
+                self._col = widest if returns else self._col + widest
+                if self._col > self._cols and part:
+                    self._may_have_wrapped, self._saved = True, None
+                    self._below = max(0, self._below - (self._col - 1) // self._cols)
+
+    def _descend(self, rows: int) -> None:
+        if rows > self._below:
+            self._saved = None  # the cast may have scrolled
+        self._row = min(self._row + rows, self._rows - 1)
+        self._below = max(0, self._below - rows)
+
+    def _move(self, control: re.Match[str]) -> bool:
+        private, parameters, final, escape = control.groups()
+        number = int((parameters or "").partition(";")[0][:6] or 0)
+        count = number or 1
+        if escape:
+            final = {"7": "s", "8": "u", "M": "A"}.get(escape, "")
+        if private or final in ("h", "l"):
+            return final == "K" or number in (4, 7)
+        if final in ("A", "F") and count <= self._row:
+            self._row, self._below = self._row - count, self._below + count
+        elif final in ("B", "E", "e") and count <= self._below:
+            self._descend(count)
+        elif final in ("C", "a", "b"):
+            self._print(" " * min(count, self._cols * self._rows if final == "b" else self._cols - self._col))
+        elif final in ("G", "`"):
+            self._col = count - 1
+        elif final == "s":
+            self._saved = (self._row, self._col, self._below)
+        elif final == "u" and self._saved:
+            self._row, self._col, self._below = self._saved
+        else:
+            return final in ("@", "D", "K", "P", "X", "Z") or (final == "J" and number in (0, 3))
+        return True
