@@ -27,18 +27,14 @@ _MODIFIERS = {"ctrl": CTRL, "control": CTRL, "alt": ALT, "meta": ALT, "option": 
 _CHARACTERS = {"Enter": "\r", "Tab": "\t", "Escape": "\x1b", "Backspace": "\x7f", "Space": " "}
 _CURSOR = {"Up": "A", "Down": "B", "Right": "C", "Left": "D", "Home": "H", "End": "F"}
 _LETTERED = {**_CURSOR, "F1": "P", "F2": "Q", "F3": "R", "F4": "S"}
-_NUMBERED = {
-    **{"Insert": 2, "Delete": 3, "PageUp": 5, "PageDown": 6},
-    **{f"F{n}": code for n, code in enumerate((15, 17, 18, 19, 20, 21, 23, 24), start=5)},
-}
+_NUMBERED = {"Insert": 2, "Delete": 3, "PageUp": 5, "PageDown": 6}
+_NUMBERED |= {f"F{n}": code for n, code in enumerate((15, 17, 18, 19, 20, 21, 23, 24), start=5)}
 _SHIFTED_FUNCTION = {f"F{n + 12}": f"F{n}" for n in range(1, 13)}  # as in xterm's terminfo
 _NAMES = [*_CHARACTERS, *_LETTERED, *_NUMBERED, *_SHIFTED_FUNCTION]
-_SPELLINGS = {
-    **{name.lower(): name for name in _NAMES},
-    **{f"arrow{name.lower()}": name for name in ("Up", "Down", "Left", "Right")},
-    **{"return": "Enter", "esc": "Escape", "bs": "Backspace", "del": "Delete", "ins": "Insert"},
-    **{"pgup": "PageUp", "pgdn": "PageDown", "pgdown": "PageDown", "plus": "+", "minus": "-"},
-}
+_SPELLINGS = {name.lower(): name for name in _NAMES}
+_SPELLINGS |= {f"arrow{name.lower()}": name for name in ("Up", "Down", "Left", "Right")}
+_SPELLINGS |= {"return": "Enter", "esc": "Escape", "bs": "Backspace", "del": "Delete", "ins": "Insert"}
+_SPELLINGS |= {"pgup": "PageUp", "pgdn": "PageDown", "pgdown": "PageDown", "plus": "+", "minus": "-"}
 _CONTROLS = {
     **{chr(code + 64).lower(): chr(code) for code in range(32)},
     **dict(zip(" 2345678/?~`-", "\0\0\x1b\x1c\x1d\x1e\x1f\x7f\x1f\x7f\x1e\0\x1f", strict=True)),
@@ -129,7 +125,8 @@ _INPUT = rb"""(?sx)
     (?P<text>[^\0-\x1f\x7f]+)
   | \x1b\[200~(?P<paste>.*?)(?:\x1b\[201~|\Z)
   | (?P<mouse>\x1b\[(?:<[0-9;]+[Mm]|[0-9;]+M|M...))
-  | (?P<reply>\x1b(?:\[(?:[?>=][0-9;]*[cnuR]|\??[0-9;]*\$y|[0-9;]+[ntR]|[IO])|[\]P][^\x07\x1b]*(?:\x07|\x1b\\)))
+  | (?P<reply>\x1b(?:\[(?:[?>=][0-9;]*[cnuR]|\??[0-9;]*\$y|[0-9;]+[ntR]|[IO])
+      | [\]P][^\x07\x1b]*(?:\x07|\x1b\\)))
   | \x1b(?:\[[0-?]*[ -/]*[@-~]|O[@-~]|[\0-\x1a\x1c-\x7f]|[\xc0-\xff][\x80-\xbf]*)
   | .
 """

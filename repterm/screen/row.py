@@ -64,6 +64,27 @@ class Row:
         self.cells[col:] = self.cells[col + count :] + [" "] * count
         self.styles[col:] = self.styles[col + count :] + [style] * count
 
+    def spliced(self, other: Row, start: int, end: int) -> Row:
+        """A new row: this one, with some columns taken from another."""
+        row, source = Row(self.cells[:], self.styles[:]), Row(other.cells[:], other.styles)
+        for side in (row, source):
+            side.cut(start)
+            side.cut(end)
+        row.cells[start:end] = source.cells[start:end]
+        row.styles[start:end] = source.styles[start:end]
+        return row
+
+    def piece(self, start: int, cols: int) -> Row:
+        """A new row of `cols` columns from `start` on, cut or padded. A wide character is never halved."""
+        end = start + cols
+        if end < len(self.cells) and not self.cells[end]:
+            end -= 1
+        cells, styles = self.cells[start:end], self.styles[start:end]
+        missing = cols - len(cells)
+        return Row(
+            cells + [" "] * missing, styles + [PLAIN] * missing, end - start if end < len(self.cells) else 0
+        )
+
 
 class Wrapped(str):
     """The text of a row whose line goes on in the next row."""

@@ -3,9 +3,10 @@
 from functools import lru_cache
 
 _FLAG_LETTERS = range(0x1F1E6, 0x1F200)
+_REMEMBERED = 32768
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=_REMEMBERED)
 def char_width(character: str) -> int:
     """The columns of one character: 0, 1 or 2."""
     if character.isascii():
@@ -25,15 +26,14 @@ def text_width(text: str) -> int:
     return len(text) if text.isascii() and text.isprintable() else sum(map(char_width, text))
 
 
-def split_cells(text: str) -> list[str]:
-    """One string a column: marks join their base, and a wide character is followed by `""`."""
-    cells: list[str] = []
-    for character in text:
-        width = char_width(character)
-        if width == 2:
-            cells += (character, "")
-        elif width or not cells:
-            cells.append(character)
-        else:
-            cells[-1 if cells[-1] else -2] += character
-    return cells
+class ByWidth(dict[int, str]):
+    """A table for `str.translate` that formats each character by its width: 0, 1 or 2."""
+
+    def __init__(self, *templates: str) -> None:
+        self._templates = templates
+
+    def __missing__(self, code: int) -> str:
+        if len(self) > _REMEMBERED:
+            self.clear()
+        result = self[code] = self._templates[char_width(chr(code))].format(chr(code))
+        return result

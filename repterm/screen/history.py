@@ -1,0 +1,70 @@
+"""The rows that have scrolled off the screen, as text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+from repterm.screen.row import Wrapped
+
+_MAX_DEFERRED = 16 * 1024 * 1024  # characters
+
+
+class Deferred:
+    """Whole lines of output that are laid out in rows only if somebody reads the history."""
+
+    def __init__(self, lay_out: Callable[[], list[str]], min_rows: int, size: int) -> None:
+        self._lay_out = lay_out
+        self.min_rows = min_rows
+        self.size = size
+
+    @cached_property
+    def rows(self) -> list[str]:
+        """The rows, oldest first."""
+        return self._lay_out()
+
+
+class History:
+    """A bounded scrollback. `entries` is only appended to or replaced, so a reader needs no copy."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.entries: list[str | Deferred] = []
+        self._deferred = 0
+
+    def reader(self) -> Callable[[], list[str]]:
+        """A function that returns the rows as they are now, whatever comes later."""
+        return partial(_read, self.entries, len(self.entries), self.limit)
+
+    def append(self, row: str) -> None:
+        """Add a row."""
+        self.entries.append(row)
+        if len(self.entries) > 2 * self.limit:
+            self.entries = self.entries[len(self.entries) - self.limit :]
+
+    def defer(self, lines: Deferred) -> None:
+        """Add lines that are not laid out yet."""
+        if lines.min_rows >= self.limit:
+            self.clear()
+        self.entries.append(lines)
+        self._deferred += lines.size
+        if self._deferred > _MAX_DEFERRED:
+            self.entries, self._deferred = [*self.reader()()], 0
+
+    def clear(self) -> None:
+        """Forget everything."""
+        self.entries, self._deferred = [], 0
+
+    def end_line(self) -> None:
+        """Note that the last row no longer goes on in the screen's first."""
+        if self.entries and type(last := self.entries[-1]) is Wrapped:
+            self.entries = [*self.entries[:-1], last.rstrip(" ")]
+
+
+def _read(entries: list[str | Deferred], count: int, limit: int) -> list[str]:
+    rows: list[str] = []
+    while count and len(rows) < limit:
+        count -= 1
+        entry = entries[count]
+        rows += (entry,) if isinstance(entry, str) else reversed(entry.rows)
+    return rows[:limit][::-1]
