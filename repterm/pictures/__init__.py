@@ -1,0 +1,1 @@
+"""Still and moving pictures of screens: SVG, PNG and GIF."""

@@ -1,0 +1,83 @@
+"""A film as a looping GIF. Needs Pillow.
+
+Pillow's own animation writer keeps every frame in memory and compares them whole. We know which rows
+changed, so we have it encode only those, one frame at a time, in one palette that never flickers.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+from PIL import GifImagePlugin, Image, ImageChops
+
+from repterm.pictures import theme
+from repterm.pictures.film import Film, Frame
+from repterm.pictures.raster import Painter, Tile, draw_tile, row_origin, tiles, window
+
+TRANSPARENT = 255
+SHORTEST_DELAY, LONGEST_DELAY = 2, 0xFFFF  # hundredths of a second; browsers stretch shorter ones to 10
+SAMPLED_LINES, SAMPLED_TILES, EXACT_COLOURS = 2000, 2000, 96
+
+
+def render_gif(film: Film) -> bytes:
+    """The film in a window, looping."""
+    frame_image = window(film, 1)
+    palette = _palette(film, frame_image.convert("RGB"))
+
+    def to_palette(image: Image.Image) -> Image.Image:
+        return image.convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE)
+
+    painter = Painter(film.cols, 1, to_palette)
+    strip = lru_cache(maxsize=4 * film.rows)(lambda number, cursor: painter.strip(film.lines[number], cursor))
+    canvas = to_palette(frame_image)
+    canvas.paste(TRANSPARENT, mask=frame_image.getchannel("A").point(lambda alpha: 255 * (alpha < 128)))
+    canvas.putpalette((palette.getpalette() or []) + [0] * 3)
+    parts, _ = GifImagePlugin.getheader(canvas, info={"loop": 0, "optimize": False})
+    shown: list[tuple[int, int | None]] = [(0, None)] * film.rows
+    for index, (frame, delay) in enumerate(_timed(film)):
+        before = canvas.copy()
+        for row, number in enumerate(frame.lines):
+            wanted = (number, frame.cursor[0] if frame.cursor and frame.cursor[1] == row else None)
+            if wanted != shown[row]:
+                shown[row] = wanted
+                canvas.paste(strip(*wanted), row_origin(row, 1))
+        box = (
+            (ImageChops.difference(before, canvas).getbbox() or (0, 0, 1, 1))
+            if index
+            else (0, 0, *canvas.size)
+        )
+        parts += GifImagePlugin.getdata(
+            canvas.crop(box), box[:2], duration=delay * 10, disposal=1, transparency=TRANSPARENT
+        )
+    return b"".join([*parts, b";"])
+
+
+def _timed(film: Film) -> Iterator[tuple[Frame, int]]:
+    """Each frame with its delay. One too short to show gives its time to the next, so nothing drifts."""
+    clock = 0
+    for frame, end in zip(film.frames, [*(frame.time for frame in film.frames[1:]), film.loop], strict=True):
+        delay = round(end * 100) - clock
+        if delay >= SHORTEST_DELAY:
+            clock += delay
+            yield frame, min(delay, LONGEST_DELAY)
+
+
+def _palette(film: Film, frame_image: Image.Image) -> Image.Image:
+    """255 colours: the commonest inks and papers exactly, and the rest chosen for the glyphs' soft edges."""
+    counts = Counter([Tile(), Tile(cursor=True)])
+    for line in film.lines[:: len(film.lines) // SAMPLED_LINES + 1]:
+        counts.update(tiles(line))
+    flat: Counter[str] = Counter()
+    for tile, count in counts.items():
+        flat.update({tile.pen.ink: count, tile.pen.paper: count})
+    fixed = [theme.BACKGROUND, theme.TITLE_BACKGROUND, *(colour for _, colour in theme.BUTTONS)]
+    exact = dict.fromkeys([*fixed, *(colour for colour, _ in flat.most_common(EXACT_COLOURS))])
+    sample = list(counts)[:: len(counts) // SAMPLED_TILES + 1]
+    title_bar = frame_image.crop((0, 0, frame_image.width, theme.TITLE_BAR))
+    pixels = b"".join(image.tobytes() for image in (title_bar, *(draw_tile(tile, 1) for tile in sample)))
+    sheet = Image.frombytes("RGB", (len(pixels) // 3, 1), pixels)
+    chosen = sheet.quantize(TRANSPARENT - len(exact), Image.Quantize.MAXCOVERAGE).getpalette() or []
+    colours = bytes.fromhex("".join(colour[1:] for colour in exact)) + bytes(chosen)
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(colours.ljust(3 * TRANSPARENT, b"\0")[: 3 * TRANSPARENT])
+    return palette

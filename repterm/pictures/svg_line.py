@@ -1,0 +1,133 @@
+"""One line of a screen as SVG elements, with every character pinned to its cell."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import groupby
+
+from repterm.pictures.figures import DRAWN, Rect, figure
+from repterm.pictures.film import Line, glyphs
+from repterm.pictures.markup import as_text
+from repterm.pictures.theme import (
+    BACKGROUND,
+    BASELINE,
+    CELL_HEIGHT,
+    CELL_WIDTH,
+    FONT_SIZE,
+    FOREGROUND,
+    Pen,
+    pen_for,
+)
+from repterm.screen.view import Run
+
+# The style sheet that the elements need, under an ancestor of class `term`.
+LINE_STYLE = (
+    f".term{{fill:{FOREGROUND};font:{FONT_SIZE}px ui-monospace,Menlo,'DejaVu Sans Mono','Cascadia Mono',"
+    "Consolas,'Liberation Mono',monospace;font-variant-ligatures:none;text-rendering:geometricPrecision}"
+    ".term text{white-space:pre}.term .b{font-weight:700}.term .i{font-style:italic}"
+    ".term .m{text-anchor:middle}.term rect,.term .s{shape-rendering:crispEdges}"
+)
+
+_DRAWN = re.compile(f"[{DRAWN}]")
+# Latin, Greek and Cyrillic come from the monospace font. Other scripts come from fonts of any width.
+_MONOSPACED = re.compile("[ -~\xa0-\u017f\u0391-\u03c9\u0401-\u045f]")
+
+
+def line_markup(line: Line) -> str:
+    """The elements of a line whose top left corner is the origin."""
+    papers = []
+    for paper, runs in groupby(line, lambda run: pen_for(run.style).paper):
+        if paper != BACKGROUND:
+            first, *rest = runs
+            width = first.width + sum(run.width for run in rest)
+            papers.append(_rect(first.col, width, 0, CELL_HEIGHT, paper))
+    return "".join([*papers, *map(_run_markup, line)])
+
+
+@lru_cache(maxsize=4096)
+def _run_markup(run: Run) -> str:
+    pen = pen_for(run.style)
+    rules = "".join(_rect(run.col, run.width, top, 1, pen.ink) for top in pen.rules)
+    if run.text.isascii():
+        return _stretched(run.col, run.text, pen) + rules
+    parts = []
+    col = run.col
+    for (kind, width), group in groupby(glyphs(run.text), _kind):
+        texts = [text for text, _ in group]
+        if kind == "monospaced":
+            parts.append(_stretched(col, "".join(texts), pen))
+        elif kind == "drawn":
+            parts += _figures(col, texts, pen)
+        elif kind == "simple":
+            parts.append(_centred(col, width, texts, pen))
+        else:
+            parts += [_centred(col + index * width, width, [text], pen) for index, text in enumerate(texts)]
+        col += width * len(texts)
+    return "".join(parts) + rules
+
+
+@lru_cache(maxsize=16384)
+def _kind(glyph: tuple[str, int]) -> tuple[str, int]:
+    text, width = glyph
+    # Viewers disagree on how a list of positions counts marks and characters beyond 16 bits.
+    if len(text) > 1 or text > "\uffff":
+        return "cluster", width
+    return "monospaced" if _MONOSPACED.match(text) else "drawn" if _DRAWN.match(text) else "simple", width
+
+
+def _stretched(col: int, text: str, pen: Pen) -> str:
+    words = text.strip(" ")
+    if not words:
+        return ""
+    left = (col + len(text) - len(text.lstrip(" "))) * CELL_WIDTH
+    length = f' textLength="{len(words) * CELL_WIDTH}"' if len(words) > 1 else ""
+    return f'<text x="{left}" y="{BASELINE}"{length}{_look(pen)}>{as_text(words)}</text>'
+
+
+def _centred(col: int, width: int, texts: list[str], pen: Pen) -> str:
+    middles = " ".join(f"{(col + (index + 0.5) * width) * CELL_WIDTH:g}" for index in range(len(texts)))
+    return f'<text x="{middles}" y="{BASELINE}"{_look(pen, "m")}>{as_text("".join(texts))}</text>'
+
+
+def _figures(col: int, chars: list[str], pen: Pen) -> Iterator[str]:
+    paths: dict[str, list[str]] = {}
+    left = col * CELL_WIDTH
+    for char, same in groupby(chars):
+        count = len(list(same))
+        shape = figure(char)
+        look = ' class="s"' * shape.solid + f' opacity="{shape.opacity:g}"' * (shape.opacity < 1)
+        path = paths.setdefault(look, [])
+        lefts = range(left, left + count * CELL_WIDTH, CELL_WIDTH)
+        for x0, y0, x1, y1 in shape.rects:
+            if x1 - x0 == CELL_WIDTH:
+                path.append(_outline((left, y0, lefts.stop, y1)))
+            else:
+                path += [_outline((x + x0, y0, x + x1, y1)) for x in lefts]
+        for points in shape.polygons:
+            path += [
+                "M" + " ".join(f"{round(x + dx, 1):g} {round(y, 1):g}" for dx, y in points) + "z"
+                for x in lefts
+            ]
+        left = lefts.stop
+    yield from (f'<path d="{"".join(path)}"{look}{_fill(pen.ink)}/>' for look, path in paths.items() if path)
+    # Unseen, but there to be searched for and copied.
+    yield _stretched(col, "".join(chars), Pen(ink="none"))
+
+
+def _outline(rect: Rect) -> str:
+    left, top, right, bottom = rect
+    return f"M{left:g} {top:g}H{right:g}V{bottom:g}H{left:g}z"
+
+
+def _rect(col: int, width: int, top: int, height: int, colour: str) -> str:
+    place = f'x="{col * CELL_WIDTH}"' + f' y="{top}"' * bool(top)
+    return f'<rect {place} width="{width * CELL_WIDTH}" height="{height}"{_fill(colour)}/>'
+
+
+def _look(pen: Pen, *classes: str) -> str:
+    classes += ("b",) * pen.bold + ("i",) * pen.italic
+    return _fill(pen.ink) + (f' class="{" ".join(classes)}"' if classes else "")
+
+
+def _fill(colour: str) -> str:
+    return "" if colour == FOREGROUND else f' fill="{colour}"'

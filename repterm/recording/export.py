@@ -1,0 +1,49 @@
+"""Turning a cast into a picture, an animation, a page or text."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from repterm.errors import ReptermError
+from repterm.pictures.film import Film
+from repterm.pictures.screenshot import checked_suffix, save
+from repterm.pictures.svg import render_svg
+from repterm.recording.cast import Cast, dump_cast, read_cast
+from repterm.recording.frames import film_of, last_screen
+from repterm.recording.player import render_player
+
+
+def export(source: Path, target: Path) -> None:
+    """Write the cast at `source` in the format that the suffix of `target` names, atomically."""
+    render = _FORMATS[checked_suffix(target, _FORMATS)]
+    with suppress(OSError):
+        if source.samefile(target):
+            raise ReptermError(f"cannot write {target}: it is the cast being exported; choose another name")
+    save(target, render(read_cast(source)))
+
+
+def _gif(cast: Cast) -> bytes:
+    from repterm.pictures.gif import render_gif
+
+    return render_gif(film_of(cast))
+
+
+def _png(cast: Cast) -> bytes:
+    from repterm.pictures.raster import render_png
+
+    return render_png(Film.still(last_screen(cast), cast.title))
+
+
+def _text(cast: Cast) -> str:
+    screen = last_screen(cast, history=True)
+    return "\n".join([*screen.history, screen.text]).rstrip("\n") + "\n"
+
+
+_FORMATS: dict[str, Callable[[Cast], str | bytes]] = {
+    ".svg": lambda cast: render_svg(film_of(cast)),
+    ".gif": _gif,
+    ".png": _png,
+    ".html": render_player,
+    ".txt": _text,
+    ".cast": dump_cast,
+}

@@ -1,0 +1,184 @@
+"""A run as one web page that needs no other file."""
+
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from itertools import groupby
+
+from repterm.pictures.film import Film
+from repterm.pictures.markup import as_text, printable
+from repterm.recording.player import page, player_markup, screen_markup
+from repterm.runner.results import Failure, RunResult, Status, TestResult
+from repterm.screen.emulator import Emulator
+from repterm.screen.view import text_width
+
+OPEN_FAILURES = 10
+TEXT_LIMIT = 100_000
+
+_STATUSES: tuple[Status, ...] = ("passed", "failed", "skipped")
+
+
+def render_report(run: RunResult) -> str:
+    """The page for `--html`: errors, then failed tests, then the others by file."""
+    parts = ["<main>", _header(run), _toolbar(run)]
+    if run.errors:
+        errors = "".join(f'<div class="body">{_failure(error)}</div>' for error in run.errors)
+        parts.append(
+            f'<section class="errors"><h2>Errors outside tests</h2><div class="card">{errors}</div></section>'
+        )
+    failed = [result for result in run.tests if result.status == "failed"]
+    if failed:
+        tests = [_test(result, opened=index < OPEN_FAILURES) for index, result in enumerate(failed)]
+        parts.append(_group("Failed", tests))
+    others = (result for result in run.tests if result.status != "failed")
+    for file, results in groupby(others, lambda result: result.test.file):
+        parts.append(_group(file, [_test(result) for result in results]))
+    parts.append(f'<p id="nothing"{" hidden" * bool(run.tests)}>No tests to show.</p></main>')
+    assets = files("repterm.report") / "assets"
+    style, script = ((assets / name).read_text(encoding="utf-8") for name in ("report.css", "report.js"))
+    return page(f"repterm: {run.summary}", "\n".join(parts), style, script)
+
+
+def _header(run: RunResult) -> str:
+    verdict = "Interrupted" if run.interrupted else "Passed" if run.ok else "Failed"
+    facts = [f"repterm ran {_counted(len(run.tests), 'test')} in {_duration(run.duration * 1000)}"]
+    snapshots = {
+        "written": sum(result.snapshots_written for result in run.tests),
+        "updated": sum(result.snapshots_updated for result in run.tests),
+        "pruned": run.snapshots_pruned,
+    }
+    facts += [f"{_counted(count, 'snapshot')} {verb}" for verb, count in snapshots.items() if count]
+    shares = "".join(
+        f'<i class="{status}" style="flex:{count}"></i>'
+        for status in _STATUSES
+        if (count := run.tally(status))
+    )
+    return (
+        f'<header><div><span class="verdict {"passed" if run.ok else "failed"}">{verdict}</span>'
+        f"<h1>{run.summary}</h1></div><p>{' · '.join(facts)}</p>{_notes(run.notes)}"
+        f'<div class="shares">{shares}</div></header>'
+    )
+
+
+def _toolbar(run: RunResult) -> str:
+    counts = [("all", len(run.tests)), *((status, run.tally(status)) for status in _STATUSES)]
+    buttons = "".join(
+        f'<button type="button" value="{name}" aria-pressed="{str(name == "all").lower()}">'
+        f"{name.title()} <b>{count}</b></button>"
+        for name, count in counts
+    )
+    search = '<input id="filter" type="search" placeholder="Filter by name or file" aria-label="Filter">'
+    return f'<div class="toolbar"><div id="statuses">{buttons}</div>{search}</div>'
+
+
+def _group(heading: str, tests: list[str]) -> str:
+    rows = "\n".join(tests)
+    return f'<section class="group"><h2>{as_text(heading)}</h2><div class="card">\n{rows}\n</div></section>'
+
+
+def _test(result: TestResult, opened: bool = False) -> str:
+    test, status = result.test, result.status
+    above = [test.file] * (status == "failed") + list(test.suites)
+    path = "".join(f"{as_text(name)} › " for name in above)
+    aside = as_text(result.skip_reason) if status == "skipped" else _duration(result.duration_ms)
+    return (
+        f'<details class="test" data-status="{status}"{" open" * opened}><summary>'
+        f'<span class="status {status}">{status}</span>'
+        f'<span class="name"><span class="faint">{path}</span>{as_text(test.name)}</span>'
+        f'<span class="aside">{aside}</span></summary>'
+        f'<div class="body">{"".join(_evidence(result))}</div></details>'
+    )
+
+
+def _evidence(result: TestResult) -> Iterator[str]:
+    for failure in result.failures:
+        yield _failure(failure, fold_screen=result.playback is not None)
+    if result.playback:
+        yield player_markup(result.playback)
+    if result.printed:
+        yield _folded("Printed by the test", _block(result.printed), opened=True)
+    yield _notes(result.notes)
+    facts = [("Test", result.test.id, "id"), ("Recording", result.recording, "")]
+    if result.runs > 1:
+        facts.append(("Runs", str(result.runs), ""))
+    if result.peak_memory_mb is not None:
+        facts.append(("Peak memory", f"{result.peak_memory_mb:.1f} MB", ""))
+    yield _facts(facts)
+
+
+def _failure(failure: Failure, fold_screen: bool = False) -> str:
+    where = [
+        failure.location,
+        failure.during and f"in {failure.during}",
+        failure.run and f"run {failure.run}",
+    ]
+    parts = [
+        f'<p><span class="kind">{as_text(failure.kind)}</span>'
+        f'<span class="faint">{as_text(" · ".join(part for part in where if part))}</span></p>',
+        _block(failure.message, "message"),
+    ]
+    if failure.source or failure.callers:
+        parts.append(_block("\n".join([*failure.callers, failure.source])))
+    if failure.diff:
+        parts.append(_diff(failure.diff))
+    if failure.command:
+        status = f' <span class="faint">({as_text(failure.command_status)})</span>' * bool(
+            failure.command_status
+        )
+        parts.append(f'<pre><span class="faint">$</span> {as_text(_clipped(failure.command))}{status}</pre>')
+    if any(failure.screen):
+        parts.append(_folded("Screen at the failure", _screen(failure.screen), opened=not fold_screen))
+    if failure.traceback:
+        parts.append(_folded("Full traceback", _block(failure.traceback)))
+    return f'<div class="failure">{"".join(parts)}</div>'
+
+
+def _screen(rows: Sequence[str]) -> str:
+    """Rows drawn as the player draws them, since a `<pre>` keeps neither CJK nor box drawing on the grid."""
+    lines = printable("\n".join(rows).rstrip("\n")).expandtabs().split("\n")
+    emulator = Emulator(max(80, *map(text_width, lines)), len(lines))
+    emulator.feed(("\x1b[?25l" + "\r\n".join(lines)).encode())
+    return screen_markup(Film.still(emulator.screen()))
+
+
+def _diff(diff: str) -> str:
+    kinds = {"+": "added", "-": "removed", "@": "faint"}
+    lines = (
+        f'<span class="{kinds.get(line[:1], "same")}">{as_text(line)}\n</span>'
+        for line in _clipped(diff).rstrip("\n").split("\n")
+    )
+    return f'<pre class="diff">{"".join(lines)}</pre>'
+
+
+def _folded(label: str, content: str, opened: bool = False) -> str:
+    return f'<details class="fold"{" open" * opened}><summary>{label}</summary>{content}</details>'
+
+
+def _block(text: str, kind: str = "") -> str:
+    # A parser drops the newline that follows <pre>, so the text's own first one survives.
+    return f'<pre class="{kind}">\n{as_text(_clipped(text).rstrip())}</pre>'
+
+
+def _clipped(text: str) -> str:
+    if len(text) <= TEXT_LIMIT:
+        return text
+    half = TEXT_LIMIT // 2
+    return f"{text[:half]}\n… {len(text) - 2 * half:,} characters left out …\n{text[-half:]}"
+
+
+def _notes(notes: Sequence[str]) -> str:
+    return "".join(f'<p class="note">{as_text(note)}</p>' for note in notes)
+
+
+def _facts(facts: Sequence[tuple[str, str | None, str]]) -> str:
+    rows = (
+        f'<dt>{name}</dt><dd class="{kind}">{as_text(value)}</dd>' for name, value, kind in facts if value
+    )
+    return f"<dl>{''.join(rows)}</dl>"
+
+
+def _duration(milliseconds: float) -> str:
+    return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.2f} s"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
