@@ -104,6 +104,7 @@ class Execution:
             signal=ending.signal,
             duration=ending.duration,
             peak_memory=peak,
+            options=self.options,
         )
 
     @property

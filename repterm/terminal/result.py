@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 from repterm.errors import CheckFailed, ReptermError, Scene
+from repterm.options import Options
 from repterm.terminal.events import Command, command_line
 from repterm.terminal.session import Session
 
@@ -50,6 +51,7 @@ class Result:
         signal: int | None = None,
         duration: float,
         peak_memory: float | None = None,
+        options: Options | None = None,
     ) -> None:
         self.command = command
         self.code = code
@@ -57,6 +59,7 @@ class Result:
         self.duration = duration
         self.peak_memory = peak_memory
         self.session = session
+        self.options = options or session.options
         self._streams = streams  # the PTY's, or stdout and stderr
 
     @property

@@ -50,15 +50,21 @@ class Secrets:
     def _values(self) -> list[str]:
         return sorted({*self._declared, *self._inferred})
 
-    def mask(self, text: str, declared_only: bool = False) -> str:
-        """`text` with `MASK` in place of each secret, however long that is and however it was broken up."""
+    def spans(self, text: str, declared_only: bool = False, on_screen: bool = False) -> list[tuple[int, int]]:
+        """Where the secrets in `text` are, in order. `on_screen` adds those that its edges cut off."""
         values = sorted(self._declared) if declared_only else self._values()
         if not values or not text:
-            return text
+            return []
         from repterm.terminal.sightings import Haystack, merged
 
+        haystack = Haystack(text)
+        found = [*haystack.sightings(values), *(haystack.cut_off(values) if on_screen else ())]
+        return [(start, end) for start, end, _ in merged(found)]
+
+    def mask(self, text: str, declared_only: bool = False) -> str:
+        """`text` with `MASK` in place of each secret, however long that is and however it was broken up."""
         kept, position = [], 0
-        for start, end, _ in merged(Haystack(text).sightings(values)):
+        for start, end in self.spans(text, declared_only):
             kept.append(text[position:start])
             position = end
         return MASK.join([*kept, text[position:]])
