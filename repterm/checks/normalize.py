@@ -1,0 +1,101 @@
+"""Taking out of text what differs between runs and machines, for snapshots and traces."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import TypeVar
+
+from repterm.errors import SnapshotMismatch
+from repterm.options import Options
+from repterm.terminal.secrets import MASK
+from repterm.terminal.session import Session
+
+Edit = tuple[int, int, str]
+Tag = TypeVar("Tag")
+
+_PATH_END = r"(?![\w-]|\.\w)"
+# A folder's name is no part of a longer path or an address, but it may follow a flag, as in `-I/src`.
+_PATH_START = r"(?:(?<![\w.~-])|(?<=(?<!\w)-[A-Za-z]))"
+# The names that mktemp and Python's tempfile make up.
+_MADE_UP = r"/tmp(?:\.[A-Za-z0-9]{8,10}|[a-z0-9_]{8})(?![\w-])"
+
+
+class Normalizer:
+    """Masks declared secrets, names temporary folders and the project root, then applies `normalize`."""
+
+    def __init__(self, session: Session, options: Options) -> None:
+        self.secrets = session.secrets()
+        self._rules = {**session.options.normalize, **options.normalize}
+        scratches = {vars(each).get("scratch") for each in session.lineage()}
+        labels = {str(session.root): "<root>"} if session.root.parent != session.root else {}
+        for folder in session.temporary_folders():
+            labels[str(folder)] = "<scratch>" if folder in scratches else "<tmp>"
+            if folder in scratches:
+                labels[str(folder / "home")] = "<home>"
+        labels |= {os.path.realpath(folder): label for folder, label in labels.items()}
+        self._labels = dict(sorted(labels.items(), key=lambda item: -len(item[0])))
+        system = {"/tmp", os.environ.get("TMPDIR", "").rstrip("/") or "/tmp"}
+        self._system_folders = sorted({*system, *map(os.path.realpath, system)})
+
+    def __call__(self, text: str) -> str:
+        """The text, normalized."""
+        text = self.secrets.mask(text, declared_only=True)
+        if "/" in text:
+            text = _edited(text, self._folder_edits(text))
+        for pattern, replacement in self._rules.items():
+            text = pattern.sub(replacement, text)
+        return text
+
+    def on_screen(self, text: str, tags: list[Tag]) -> tuple[str, list[Tag]]:
+        """The same for a screen's text with a tag a character; new text takes the tag of what it replaces."""
+
+        def apply(edits: list[Edit]) -> None:
+            nonlocal text, tags
+            moved: list[Tag] = []
+            position = 0
+            for start, end, new in edits:
+                moved += tags[position:start] + [tags[min(start, len(tags) - 1)]] * len(new)
+                position = end
+            text, tags = _edited(text, edits), moved + tags[position:]
+
+        apply([(*span, MASK) for span in self.secrets.spans(text, declared_only=True, on_screen=True)])
+        apply(self._folder_edits(text))
+        for pattern, replacement in self._rules.items():
+            found = pattern.finditer(text) if text else ()
+            apply(
+                [
+                    (*m.span(), replacement(m) if callable(replacement) else m.expand(replacement))
+                    for m in found
+                ]
+            )
+        return text, tags
+
+    def _folder_edits(self, text: str) -> list[Edit]:
+        # Only what is present goes into the pattern, as compiling one for each test would be slow.
+        known = [re.escape(folder) + _PATH_END for folder in self._labels if folder in text]
+        made_up = [re.escape(folder) + _MADE_UP for folder in self._system_folders if folder + "/tmp" in text]
+        if not known and not made_up:
+            return []
+        pattern = f"{_PATH_START}(?:{'|'.join(known + made_up)})"
+        return [(*match.span(), self._labels.get(match[0], "<temp>")) for match in re.finditer(pattern, text)]
+
+    def refuse_inferred(self, text: str, what: str = "the snapshot") -> None:
+        """Fail if normalized text holds a secret that was not declared, and so was not masked."""
+        if reason := self.secrets.inferred_in(text):
+            raise SnapshotMismatch(
+                f"{what} would hold {reason}, which looks like a secret. To have it masked, declare it "
+                "with secrets=[NAME] or send(..., secret=True), or replace it with a normalize rule"
+            )
+
+
+def _edited(text: str, edits: Iterable[Edit]) -> str:
+    pieces, position = [], 0
+    for start, end, new in edits:
+        pieces += [text[position:start], new]
+        position = end
+    return "".join([*pieces, text[position:]])
+
+
+def normalizer(session: Session, options: Options | None = None) -> Normalizer:
+    """A function from text to normalized text. `options` adds the rules of one terminal."""
+    return Normalizer(session, options or session.options)
