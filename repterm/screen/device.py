@@ -48,7 +48,9 @@ class Device(Grid):
         """The screen as it is now."""
         cursor = Cursor(self.cursor.y, min(self.cursor.x, self.columns - 1), DECTCEM in self.mode)
         rows, history = self.share_rows(), self.history.reader()
-        return Screen(rows, cursor, history, self.title, self.bells, self.clipboard, self.alternate)
+        return Screen(
+            self.columns, rows, cursor, history, self.title, self.bells, self.clipboard, self.alternate
+        )
 
     def bell(self, *args: object) -> None:
         """BEL."""

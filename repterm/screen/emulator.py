@@ -9,6 +9,7 @@ from repterm.screen.history import History
 from repterm.screen.keys import InputModes
 from repterm.screen.parser import Parser
 from repterm.screen.resizing import resize
+from repterm.screen.shortcuts import play
 from repterm.screen.view import Screen
 
 
@@ -29,7 +30,7 @@ class Emulator:
         """Take a program's output, and return the answers to its queries."""
         if text := self._decoder.decode(bytes(data)):
             self._screen = None
-            self._parser.feed(text)
+            play(self._parser, text)
         replies = "".join(self._device.replies)
         self._device.replies.clear()
         return replies.encode()
@@ -68,8 +69,7 @@ class Emulator:
         lines = [row.line() for row in device.primary]
         while lines and not lines[-1]:
             lines.pop()
-        for line in lines:
-            device.history.append(line)
+        device.history.extend(lines)
         self._start(device.columns, device.lines, device.history)
 
 

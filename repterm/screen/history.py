@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 
 from repterm.screen.row import Wrapped
@@ -41,6 +41,11 @@ class History:
         self.entries.append(row)
         if len(self.entries) > 2 * self.limit:
             self.entries = self.entries[len(self.entries) - self.limit :]
+
+    def extend(self, rows: Iterable[str]) -> None:
+        """Add rows."""
+        for row in rows:
+            self.append(row)
 
     def defer(self, lines: Deferred) -> None:
         """Add lines that are not laid out yet."""

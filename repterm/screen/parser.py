@@ -84,6 +84,8 @@ class Parser:
 
     def feed(self, text: str) -> None:
         """Play some text."""
+        if not text:
+            return
         if self._held:
             if self._held[0][1:2] in ("]", "P") and not re.search("[\a\x18\x1a\x1b]", text):
                 self._hold(text)  # without reading a long string again for each of its pieces

@@ -20,8 +20,7 @@ def resize(grid: Grid, cols: int, lines: int) -> None:
     rows, new_y = _rewrap(grid.primary, y, cols) if cols != grid.columns else (grid.primary, y)
     last_used = max((index for index, row in enumerate(rows) if row.line()), default=0)
     gone = _fit(rows, new_y, last_used, lines)
-    for row in gone:
-        grid.history.append(row.line())
+    grid.history.extend(row.line() for row in gone)
     new_y -= len(gone)
     grid.primary = rows
     if hidden:

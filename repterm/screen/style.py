@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -25,6 +26,7 @@ class Style(NamedTuple):
 
 
 PLAIN = Style()
+SGR_BODY = r"\[[0-9;:]{0,250}+m"  # a pattern for what follows the ESC
 
 _FLAGS = {1: "bold", 2: "dim", 3: "italic", 4: "underline", 7: "reverse", 9: "strike"}
 _CHANGES: dict[int, dict[str, Any]] = {
@@ -71,6 +73,19 @@ def restyle(style: Style, parameters: str) -> Style:
         else:
             changes.update(_CHANGES.get(code, ()))
     return Style._make(map(changes.get, Style._fields, style))
+
+
+def last_styles(text: str, start: int, end: int) -> str:
+    """A few SGR sequences that leave the style as all those in `text[start:end]` would."""
+    begin, window = end, 256
+    while begin > start and not re.compile(rf"\x1b(?=\[0*[;m]){SGR_BODY}").search(text, begin, end):
+        begin, window = max(start, end - window), window * 8
+    return last_of_each(re.compile(rf"\x1b{SGR_BODY}").findall(text, begin, end))
+
+
+def last_of_each(settings: list[str]) -> str:
+    """Join sequences that only set things, without those that come again later."""
+    return "".join(reversed(dict.fromkeys(reversed(settings))))
 
 
 def _colon_color(arguments: str) -> Color:

@@ -68,6 +68,7 @@ class Screen:
 
     def __init__(
         self,
+        cols: int,
         rows: Sequence[Row],
         cursor: Cursor,
         read_history: Callable[[], list[str]] = list,
@@ -77,7 +78,7 @@ class Screen:
         alternate: bool = False,
     ) -> None:
         vars(self).update(
-            cols=len(rows[0].cells),
+            cols=cols,
             rows=len(rows),
             cursor=cursor,
             title=title,

@@ -27,7 +27,7 @@ def text_width(text: str) -> int:
 
 
 class ByWidth(dict[int, str]):
-    """A table for `str.translate` that formats each character by its width: 0, 1 or 2."""
+    """A table for `str.translate` that formats each character by its width. C0 controls stay."""
 
     def __init__(self, *templates: str) -> None:
         self._templates = templates
@@ -35,5 +35,17 @@ class ByWidth(dict[int, str]):
     def __missing__(self, code: int) -> str:
         if len(self) > _REMEMBERED:
             self.clear()
-        result = self[code] = self._templates[char_width(chr(code))].format(chr(code))
+        template = self._templates[char_width(chr(code))] if code >= 32 else "{}"
+        result = self[code] = template.format(chr(code))
         return result
+
+
+_SILHOUETTE = ByWidth("\x7f", "x", "xx")
+_ASCII_SILHOUETTE = bytes(range(32)) + b"x" * 95 + b"\x7f" * 129
+
+
+def silhouette(text: str) -> str:
+    """An `x` for each column. C0 controls stay, and all else that has no width becomes DEL."""
+    if text.isascii():
+        return text.encode().translate(_ASCII_SILHOUETTE).decode()
+    return text.translate(_SILHOUETTE)
