@@ -13,6 +13,8 @@ _INERT = re.compile(
     rf"\x1b(?:\[[0-9;:]*m|(?!\[[0-9;]*[{_MOVES}])(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b]*\x07?|[PX^_][^\x1b]*|[ -/]*[0-~]?))"
 )
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|\][^\x07]*|[PX^_].*|[ -/]*)", re.DOTALL)
+# A vertical tab before the newline tells a move up, which means a redraw, from a move down.
+_STAND_INS = {"D": "\b", "G": "\r", "`": "\r", "A": "\v\n", "F": "\v\n"} | dict.fromkeys("BEHdf", "\n")
 
 
 @cache
@@ -76,7 +78,7 @@ def _stand_in(edit: re.Match[str]) -> str:
         return edit[0]
     if final == "C":
         return " " * (_count(edit[1]) or 1)
-    return {"D": "\b", "G": "\r", "`": "\r"}.get(final, "\n" if final in "ABEFHdf" else "")
+    return _STAND_INS.get(final, "")
 
 
 def plain_text(data: bytes | bytearray) -> str:

@@ -5,7 +5,7 @@ import termios
 from typing import Any
 
 _CONTEXT = 200
-_BLANKS = dict.fromkeys(map(ord, " \t\r\n\b"))
+_BLANKS = dict.fromkeys(map(ord, " \t\r\n\b\v"))
 _EDITING_KEYS = (termios.VERASE, termios.VKILL, termios.VWERASE, termios.VREPRINT, termios.VLNEXT)
 
 
@@ -83,7 +83,12 @@ class Typed:
         if found not in typed:
             return None
         text, reach = match.string, 2 * len(self.text) + _CONTEXT
-        before = squash(text[max(0, match.start() - reach) : match.start()])
+        lead = text[max(0, match.start() - reach) : match.start()]
+        before = squash(lead)
         around = before + squash(text[match.start() : match.end() + reach])
         copy = around.find(typed, max(0, len(before) + len(found) - len(typed)))
-        return around[:copy] if 0 <= copy <= len(before) else None
+        if not 0 <= copy <= len(before):
+            return None
+        for character in reversed(before[copy:]):
+            lead = lead[: lead.rindex(character)]
+        return lead

@@ -148,7 +148,7 @@ class Keyboard:
         if typed[:1] < " " and not self._password:
             return False
         at_prompt = attributes[3] & termios.ICANON or self._password
-        if not at_prompt and not re.search(_PASSWORD_PROMPT, self.transcript.last_line):
+        if not at_prompt and not re.search(_PASSWORD_PROMPT, self.transcript.prompt):
             return False
         *lines, self._password = re.split(r"[\r\n\x03\x04]", self._password + typed)
         for line in filter(None, (*lines, self._password)):

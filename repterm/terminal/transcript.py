@@ -21,13 +21,14 @@ class Transcript:
 
     def __init__(self, buffer: bytearray) -> None:
         self.text = ""
-        self.last_line = ""
+        self._last_line = ""
         self._buffer = buffer
         self._read = 0
         self._transcriber = Transcriber()
         self._searched = 0
         self._open: list[Typed] = []  # input whose echo has not ended
         self._closed: list[Typed] = []  # recent input that a line editor may draw once more
+        self._edits_lines = False  # the program has been seen to take input without the kernel's echo
         self._prompts: set[str] = set()
         self._editing: list[tuple[int, bool]] = []
 
@@ -52,16 +53,22 @@ class Transcript:
                 self._note_edited(line, start)
 
     def _note_edited(self, line: str, start: int) -> None:
+        self._edits_lines = True
         if self._open and not (typed := self._open[-1]).entered and typed.exact is None:
             typed.text += line
         else:
-            typed = Typed(line, start, None, squash(self.last_line))
+            typed = Typed(line, start, None, squash(self.prompt))
             self._open.append(typed)
             if typed.prompt and len(self._prompts) < _LINE:
                 self._prompts.add(typed.prompt)
         typed.entered = line.endswith(("\r", "\n"))
         if line == "\x03":  # Ctrl+C abandons the line
             self._open.pop()
+
+    @property
+    def prompt(self) -> str:
+        """What was last written on the line where output stands."""
+        return next((part for part in reversed(self._last_line.split("\r")) if part.strip()), "")
 
     def begin_search(self) -> None:
         """Make the next search cover all the text again."""
@@ -94,7 +101,7 @@ class Transcript:
                 return None
 
     def _is_echo(self, match: re.Match[str]) -> bool:
-        if not (self._open or self._prompts or self._editing):
+        if not (self._open or self._edits_lines or self._editing):
             return False
         found = squash(match[0])
         if not found:
@@ -104,7 +111,10 @@ class Transcript:
         editing = next((on for start, on in reversed(self._editing) if start <= match.start()), False)
         for typed in self._closed:
             lead = typed.lead_up_to_copy(match, found)
-            if lead is not None and (editing or lead.endswith(tuple(self._prompts))):
+            if lead is None:
+                continue
+            redrawn = lead.rstrip(" \r\n").endswith(("\b", "\v"))
+            if editing or redrawn or squash(lead).endswith(tuple(self._prompts)):
                 return True
         return False
 
@@ -122,7 +132,7 @@ class Transcript:
         text += added
         self.text = text
         _, newline, tail = added.rpartition("\n")
-        self.last_line = (tail if newline else self.last_line + tail)[-_LINE:].rpartition("\r")[2]
+        self._last_line = (tail if newline else self._last_line + tail)[-_LINE:]
         if toggle >= 0:
             self._editing.append((len(text), buffer[end - 1] == ord("h")))
         if self._open:
@@ -136,7 +146,7 @@ class Transcript:
                 if found >= 0:
                     self._cut(found, found + len(typed.exact))
                     typed.end = 0
-                elif not self._prompts:
+                elif not self._edits_lines:
                     typed.scanned = len(self.text)
                     continue
             if typed.end is None:
