@@ -1,6 +1,7 @@
 """The parent's side of its workers: starting them, hearing from them, and ending those that hang."""
 
 import os
+import re
 import selectors
 import signal
 from collections.abc import Iterator
@@ -30,6 +31,13 @@ class Died(NamedTuple):
     overran: bool
     how: str
     printed: str
+
+
+def _without_our_frames(printed: str) -> str:
+    """Cut the stack that Python prints at a fatal signal where it leaves the test."""
+    return re.sub(
+        r'(?m)^  File ".*/repterm/runner/.*\n(?:  File .*\n)*(?:\nExtension modules: .*\n)?', "", printed
+    )
 
 
 class Member:
@@ -160,7 +168,7 @@ class Crew:
         elif member.order is not None:
             with suppress(OSError):  # it led its own group, and its leaders clean up after themselves
                 os.killpg(member.pid, signal.SIGKILL)
-        printed = channel.take_printed(member.printed)
+        printed = _without_our_frames(channel.take_printed(member.printed))
         for descriptor in (member.inbox.pipe, member.printed, *([] if member.dismissed else [member.orders])):
             os.close(descriptor)
         how = f"exited with code {code}" if code >= 0 else f"was killed by {signal_name(-code)}"

@@ -1,7 +1,6 @@
 """The second tier of timeouts: a signal that interrupts code which is not waiting on a terminal."""
 
 import math
-import os
 import signal
 import threading
 from collections.abc import Callable
@@ -15,8 +14,8 @@ from repterm.terminal.session import Session
 _SLACK = 0.1  # a wait notices the deadline first, and can say what it waited for
 _AGAIN = 0.5
 _POSTPONEMENTS = 500
-# An exception half-way through these could lose track of a process.
-_DELICATE = tuple(os.path.join("repterm", *name) for name in (("process", "job.py"), ("process", "host.py")))
+# An exception half-way through these could lose track of a process, or cut short a better message.
+_DELICATE = ("repterm/process/job.py", "repterm/process/host.py", "repterm/terminal/core.py")
 
 
 def _ignore(*_: Any) -> None:
@@ -86,8 +85,9 @@ class Guard:
         while frame:
             frames.append(frame)
             frame = frame.f_back
+        delicate = _DELICATE[:-1] if self.interrupted else _DELICATE  # no wait ends by itself on Ctrl-C
         if self._postponements < _POSTPONEMENTS and any(
-            f.f_code.co_filename.endswith(_DELICATE) for f in frames
+            f.f_code.co_filename.endswith(delicate) for f in frames
         ):
             self._postponements += 1
             signal.setitimer(signal.ITIMER_REAL, 0.001, _AGAIN)

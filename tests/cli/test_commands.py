@@ -1,0 +1,211 @@
+"""Flags, exit statuses and reports."""
+
+import json
+import sys
+from importlib.resources import files
+from pathlib import Path
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+
+from repterm import __version__, expect
+
+SUITE = """
+from repterm import describe, skip, step, test
+def test_passes(terminal): terminal.run("true")
+with describe("outer", tags=["slow"]):
+    @test("fails")
+    def _(terminal):
+        print("a clue")
+        with step("greet"):
+            child = terminal.spawn("echo on the screen; cat")
+            child.expect("screen")
+            child.expect("absent", timeout=0.1)
+    with describe("inner"):
+        def test_skips(): skip("no reason")
+"""
+
+
+@pytest.fixture
+def suite(project):
+    project.write("tests/test_it.py", SUITE)
+    return project
+
+
+def ids(project, *arguments, **more):
+    return [line.partition("::")[2] for line in project.run("--list", *arguments, **more).stdout.splitlines()]
+
+
+def test_a_failure_explains_itself(suite):
+    done = suite.run()
+    lines = [line.strip() for line in done.stdout.splitlines()]
+    assert done.returncode == 1 and "\x1b" not in done.stdout
+    assert [line.split("  ")[0] for line in lines[:6]] == [
+        "tests/test_it.py", "✓ test_passes", "outer", "✗ fails", "inner", "- test_skips",
+    ]  # fmt: skip
+    for line in (
+        "tests/test_it.py:10, in step 'greet'",
+        '> child.expect("absent", timeout=0.1)',
+        "waited 0.1 s for the output 'absent'",
+        "$ echo on the screen; cat  (still running)",
+        "│ on the screen │",
+        "a clue",
+    ):
+        assert line in lines
+    assert lines[-1].startswith("1 passed, 1 failed, 1 skipped") and len(lines) <= 24
+    assert Path(done.stdout.partition("recording: ")[2].split()[0]).is_file()
+    assert "process.py" not in done.stdout and "process.py" in suite.run("-v").stdout
+
+
+def test_selecting(suite):
+    everything = ["test_passes", "outer::fails", "outer::inner::test_skips"]
+    assert ids(suite) == everything
+    assert (
+        ids(suite, "-k", "FAILS")
+        == ids(suite, "tests/test_it.py::outer::fails", cwd="tests")
+        == ["outer::fails"]
+    )
+    assert ids(suite, "--tag", "slow") == ids(suite, "tests/test_it.py::outer") == everything[1:]
+    assert ids(suite, "--last-failed") == everything
+    suite.run()
+    suite.run("-k", "passes")
+    assert ids(suite, "--last-failed") == ["outer::fails"]
+    shards = [ids(suite, "--shard", f"{index}/3") for index in (1, 2, 3)]
+    assert shards == [everything[1:], everything[:1], []]
+    assert suite.run("--shard", "3/3").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "text"),
+    [
+        (["-k", "passes"], 0, "1 passed"),
+        (["-k", "skips"], 0, "0 passed, 1 skipped"),
+        (["-k", "skips", "--fail-on-skip"], 1, "no reason"),
+        (["-k", "nothing"], 1, "no tests found"),
+        (["-x"], 1, "1 test not run"),
+        (["missing", "tests/test_it.py::test_passes"], 1, "no such file or folder: missing"),
+        (["tests/test_it.py::test_pases"], 1, "did you mean 'test_passes'"),
+        (["-k", "passes", "--json", "/dev/null/x"], 1, "cannot write the report"),
+        (["--wrokers", "2"], 2, "--workers"),
+        (["--workers", "0"], 2, "'auto'"),
+        (["--timeout", "soon"], 2, "500ms"),
+        (["--shard", "3/2"], 2, "I/N"),
+        (["init", "cobol"], 2, "python or js"),
+        (["--version"], 0, __version__),
+        (["run", "--help"], 0, "Selecting"),
+    ],
+)
+def test_exit_statuses(suite, arguments, code, text):
+    done = suite.run(*arguments)
+    assert done.returncode == code and text in done.stdout + done.stderr and "Traceback" not in done.stderr
+
+
+def test_recording_filters_by_mark(project):
+    project.write(
+        "test_a.py",
+        "from repterm import test\n@test('marked', record=True)\ndef _(terminal): terminal.run('ls')",
+    )
+    project.write("test_b.py", "def test_plain(terminal): terminal.run('ls')")
+
+    def outcomes(*arguments):
+        return [(test["status"], bool(test["recording"])) for test in project.report(*arguments)["tests"]]
+
+    assert outcomes() == [("passed", False)] * 2
+    assert outcomes("--record", "--fail-on-skip") == [("passed", True), ("skipped", False)]
+    assert outcomes("--record", "--shard", "2/2") == [("skipped", False)]
+    assert outcomes("--record", "test_b.py") == [("passed", True)]
+    assert outcomes("--record-all", "--recording-dir", "casts") == [("passed", True)] * 2
+    assert len(list(project.root.glob("casts/**/*.cast"))) == 2
+
+
+def test_names_and_output_stay_text(project):
+    project.write(
+        "test_it.py",
+        r"""
+        from repterm import test
+        @test("[bold]x[/] :smile: \x1b[31m")
+        def _(terminal):
+            print("[red]printed \x1b]0;title\x07")
+            terminal.run("echo '[/nope]'")
+            raise ValueError("esc \x1b bel \x07 nul \x00 ]]> <a> \ud800")
+        """,
+    )
+    done = project.run("--junit", "junit.xml")
+    assert "\x1b" not in done.stdout and "\x07" not in done.stdout
+    for text in (r"[bold]x[/] :smile: \x1b[31m", r"[red]printed \x1b]0;title\x07", "│ [/nope] │"):
+        assert text in done.stdout
+    assert (
+        r"esc \x1b bel \x07 nul \x00 ]]> <a>"
+        in ElementTree.parse(project.root / "junit.xml").find(".//failure").text
+    )
+
+
+def test_junit_counts(suite):
+    suite.write("tests/test_broken.py", "(")
+    suite.run("--junit", "out/junit.xml")
+    root = ElementTree.parse(suite.root / "out/junit.xml").getroot()
+    assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["4", "1", "1", "1"]
+    assert [[child.tag for child in case][:1] for case in root.iter("testcase")] == [
+        [],
+        ["failure"],
+        ["skipped"],
+        ["error"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"), [([], 1), (["-w", "3", "-v"], 1), (["--nope"], 2), (["--watch"], 2), (["gone"], 1)]
+)
+def test_ci_mode_prints_one_document_whatever_happens(suite, arguments, code):
+    suite.write("tests/test_syntax.py", "def (")
+    suite.write(
+        "tests/test_noise.py",
+        """
+        import atexit, os, sys
+        print("at import")
+        atexit.register(print, "at exit")
+        def test_noise():
+            print("noise", file=sys.stderr)
+            os.write(1, b"raw\\xff")
+            os.system("echo child")
+        """,
+    )
+    done = suite.run("test", *arguments)
+    document = json.loads(done.stdout)
+    jsonschema.validate(document, json.loads((files("repterm") / "schemas/report.schema.json").read_text()))
+    assert (done.returncode, done.stderr, document["ok"]) == (code, "", False) and document["errors"]
+
+
+def test_init_gives_a_passing_test_and_overwrites_nothing(project):
+    assert project.run("init").returncode == 0
+    assert [project.run(*arguments).returncode for arguments in ([], ["test"], ["--record"])] == [0, 0, 0]
+    project.write("tests/test_example.py", "mine")
+    assert "kept" in project.run("init").stdout
+    assert (project.root / "tests/test_example.py").read_text() == "mine"
+
+
+def test_a_terminal_gets_colour_and_live_progress(project, term):
+    project.write("test_it.py", "def test_quick(): pass\ndef test_waits(): open('gate').read()")
+    term.cd(project.root)
+    term.run("mkfifo gate", check=True)
+    command, env = [sys.executable, "-m", "repterm"], {"REPTERM_RECORDINGS": project.recordings}
+    runner = term.spawn([*command, "--slow-threshold", "0"], env=env)
+    expect(term).to_contain_text("1/2  test_waits")
+    expect(term.get_by_text("✓")).to_have_style(fg="green")
+    expect(term.get_by_text(" ms")).to_have_style(fg="yellow")
+    (project.root / "gate").write_text("")
+    expect(runner.wait()).to_succeed()
+    assert "1/2" not in term.screen.text and term.screen.cursor.visible
+    assert b"\x1b[3" not in term.run([*command, "--no-color", "-k", "quick"], env=env).raw
+
+
+def test_debug_runs_in_process_with_a_working_breakpoint(project, term):
+    project.write("test_it.py", "def test_it():\n    value = 6 * 7\n    breakpoint()\n    assert value")
+    runner = term.spawn([sys.executable, "-m", "repterm", "--debug", "--timeout", "1ms"], cwd=project.root)
+    runner.expect("(Pdb) ")
+    runner.send("p value")
+    runner.expect("42")
+    runner.send("continue")
+    runner.expect("1 passed")
+    expect(runner.wait()).to_succeed()
