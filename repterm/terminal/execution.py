@@ -145,7 +145,7 @@ class Execution:
             raise ReptermError(self._session.secrets().mask(str(self.job.error)))
 
     def let_settle(self) -> None:
-        """Give a program that is on its way out the moment that it needs, so that verdicts do not race it."""
+        """Give a busy program a moment to exit or come to rest, so that what follows does not race it."""
         limit = monotonic() + _SETTLE_LIMIT
         while self.live and not self.job.pump.wait_until(
             lambda: not self.live or self.job.activity() != "busy", monotonic() + GLANCE

@@ -150,6 +150,8 @@ class Terminal(TerminalCore):
             if execution and not execution.job.finished:
                 execution.last_activity = event.time
                 execution.job.resize(cols, rows)
+        if execution:
+            execution.let_settle()  # or the redraw could wipe the answer to the next key
 
     def get_by_text(self, text: Text) -> Locator:
         """A locator for text or a pattern, looked up each time that it is used."""

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+export PATH := $(abspath $(BIN)):$(PATH)
+
+.PHONY: demo test lint recordings benchmarks soak
+
+demo: $(VENV)/.installed
+	$(BIN)/repterm examples/
+
+# CI passes PYTEST_FLAGS=--no-skips and REPTERM_FLAGS=--fail-on-skip.
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto $(PYTEST_FLAGS)
+	$(BIN)/repterm --workers auto $(REPTERM_FLAGS)
+	$(BIN)/repterm examples/plugin
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+recordings: $(VENV)/.installed
+	$(BIN)/python recordings/rebuild.py
+
+benchmarks: $(VENV)/.installed-dev
+	$(BIN)/pip install --quiet tui-test
+	$(BIN)/python benchmarks/all.py
+
+soak: $(VENV)/.installed-dev
+	$(BIN)/python benchmarks/soak.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/.installed

@@ -1,0 +1,38 @@
+"""Drawing a screen again, as it is or without its secrets."""
+
+import re
+
+from repterm.screen.emulator import Emulator
+from repterm.screen.view import Screen, sgr, text_width
+from repterm.terminal.secrets import Secrets
+
+
+def _move(row: int, col: int) -> str:
+    return f"\x1b[{row + 1};{col + 1}H"
+
+
+def redraw(screen: Screen) -> str:
+    """The sequences that put a screen's text, styles and cursor on a blank terminal."""
+    runs = (
+        _move(row, run.col) + sgr(run.style) + run.text
+        for row in range(screen.rows)
+        for run in screen.runs(row)
+    )
+    cursor = screen.cursor
+    return f"{''.join(runs)}\x1b[m{_move(cursor.row, cursor.col)}\x1b[?25{'h' if cursor.visible else 'l'}"
+
+
+def masked(screen: Screen, secrets: Secrets) -> Screen:
+    """A screen with stars over its secrets."""
+    rows, title = secrets.mask_rows(screen.lines), secrets.mask(screen.title)
+    if rows == screen.lines and title == screen.title:
+        return screen
+    stars = (
+        _move(number, text_width(row[: run.start()])) + run[0]
+        for number, (row, real) in enumerate(zip(rows, screen.lines, strict=True))
+        if row != real
+        for run in re.finditer(r"\*+", row)
+    )
+    emulator = Emulator(screen.cols, screen.rows)
+    emulator.feed(f"{redraw(screen)}\x1b7{''.join(stars)}\x1b8\x1b]2;{title}\x07".encode())
+    return emulator.screen()
