@@ -26,7 +26,7 @@ class CastEvent(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """A place on the timeline. With all events up to and including `time` played, the screen is what it saw."""
+    """A place on the timeline. Its screen is that after all events up to and including `time`."""
 
     time: float
     kind: MomentKind

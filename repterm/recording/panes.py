@@ -39,7 +39,7 @@ class _Place(NamedTuple):
 
 
 class Panes(Stage):
-    """Keeps a frame whenever the clock moves on, and lays the panes out at the end, when their use is known."""
+    """Keeps a frame whenever the clock moves on, and lays the panes out at the end, knowing their use."""
 
     def __init__(self, labels: Mapping[int, str], captioned: bool, secrets: Secrets) -> None:
         super().__init__()

@@ -15,8 +15,12 @@ _INERT = (
 _CONTROL = re.compile(r"\x1b(?:\[(\??)([0-9;]*)(!?.)|(#?.))")
 _SWITCH = re.compile(r"\x1b\[\?(?:47|1047|1049)([hl])|\x1bc")
 _ENTER_ALTERNATE = "\x1b[?1049h"
-_CLEAR = "\x1b[H\x1b[2J"
-_EMPTY_LINE = r"(?:\n|\r\x1b\[0?[JK]|\x1b\[2K\r|\x1b\[(?:1;1)?H\x1b\[2?J|\x1b\[2J\x1b\[(?:1;1)?H)(?:\r|\x1b\[[0-9]?[JKG])*\Z"
+_CLEAR = "\x1b[?6l\x1b[H\x1b[2J\x1b7"  # and forget the saved cursor
+_EMPTY_LINE = (
+    r"(?:\n|\r\x1b\[0?[JK]|\x1b\[2K\r|\x1b\[(?:1;1)?H\x1b\[2?J|\x1b\[2J\x1b\[(?:1;1)?H)"
+    r"(?:\r|\x1b\[[0-9]?[JKG])*\Z"
+)
+_MAYBE_WIDE = r"[^\x00-\u10ff\u2500-\u259f\u2800-\u28ff]"
 _TAIL = 200
 
 
@@ -33,7 +37,9 @@ class Placement:
         self._row = 0  # the cursor is at least this far down,
         self._col = 0  # at most this far right,
         self._below = 0  # and has at least this many visited rows below it
+        self._lowest = 0  # the last row with text
         self._may_have_wrapped = False
+        self._has_saved = False
         self._saved: tuple[int, int, int] | None = None
         self._has_region = False
 
@@ -57,8 +63,8 @@ class Placement:
         if not fits:
             return self.align() + text
         self._drawn.append(text)
-        # Whatever stood above has scrolled away.
-        self._aligned = self._row >= self._rows - 1
+        # Whatever stood above has scrolled away, but a saved cursor would still have the offset.
+        self._aligned = self._row >= self._rows - 1 and not self._has_saved
         return "".join(placed)
 
     def align(self) -> str:
@@ -69,7 +75,7 @@ class Placement:
         drawn = "".join(self._drawn)
         switches = _SWITCH.findall(drawn)
         leave = LEAVE_ALTERNATE * (switches[-1:] == ["h"])
-        return leave + RESET_MODES * ("\x1b" in drawn or "\x0e" in drawn) + _CLEAR + drawn
+        return leave + RESET_MODES + _CLEAR + drawn
 
     def skim(self, data: bytes) -> None:
         """Take note of output that is too long to follow, and that an aligned screen receives as it is."""
@@ -88,14 +94,14 @@ class Placement:
     def finish(self) -> str:
         """What takes the terminal to an empty line, with its modes as they were at first."""
         reset = LEAVE_ALTERNATE * self.alternate + RESET_MODES * self._sets_modes
-        if self._below:
-            reset += f"\x1b[{self._below}B"
+        if self._lowest > self._row and not self._aligned:
+            reset += f"\x1b[{self._lowest - self._row}B"
         elif re.search(_EMPTY_LINE, self._tail):
             return reset + "\r" + "\x1b[J" * self._sets_modes
         return reset + "\r\n\x1b[J"
 
     def _follow(self, text: str) -> bool:
-        """Move our cursor as this text moves the real one, and say whether it draws the same at any offset."""
+        """Move our cursor as this text moves the real one, and say if it draws the same at any offset."""
         if self.alternate:
             if regions := re.findall(r"\x1b\[([0-9;]*)r", text):
                 self._has_region = regions[-1] not in ("", ";", f"1;{self._rows}")
@@ -106,11 +112,8 @@ class Placement:
         for control in [] if self._aligned else [*_CONTROL.finditer(text), None]:
             self._print(text[position : control.start() if control else None])
             if control and not self._move(control):
-                self._below = 0
                 return False
             position = control.end() if control else 0
-        if self._aligned:
-            self._below = 0
         return True
 
     def _print(self, text: str) -> None:
@@ -118,8 +121,10 @@ class Placement:
             if index:
                 self._descend(1)
             for returns, part in enumerate(line.split("\r")):
-                narrow = len(part.encode("ascii", "ignore"))
-                widest = narrow + 2 * (len(part) - narrow) + 7 * part.count("\t")
+                wide = 0 if part.isascii() else len(re.findall(_MAYBE_WIDE, part))
+                widest = len(part) + wide + 7 * part.count("\t")
+                if part.strip():
+                    self._lowest = max(self._lowest, self._row)
                 self._col = widest if returns else self._col + widest
                 if self._col > self._cols and part:
                     self._may_have_wrapped, self._saved = True, None
@@ -147,10 +152,14 @@ class Placement:
             self._print(" " * min(count, self._cols * self._rows if final == "b" else self._cols - self._col))
         elif final in ("G", "`"):
             self._col = count - 1
+        elif final == "J" and not number:
+            self._lowest = min(self._lowest, self._row)
+        elif final == "K" and self._lowest == self._row and (number == 2 or not (number or self._col)):
+            self._lowest -= 1
         elif final == "s":
-            self._saved = (self._row, self._col, self._below)
+            self._saved, self._has_saved = (self._row, self._col, self._below), True
         elif final == "u" and self._saved:
             self._row, self._col, self._below = self._saved
         else:
-            return final in ("@", "D", "K", "P", "X", "Z") or (final == "J" and number in (0, 3))
+            return final in ("@", "D", "K", "P", "X", "Z") or (final == "J" and number == 3)
         return True

@@ -25,8 +25,9 @@ def play(path: Path, speed: float = 1.0) -> int:
     with tempfile.TemporaryDirectory(prefix="repterm-play-") as folder:
         copy = os.path.join(folder, "play.cast")
         write_cast(cast._replace(events=events), copy)
-        # asciinema writes an install id into its configuration folder, and refuses most locales.
-        env = {**os.environ, "ASCIINEMA_CONFIG_HOME": folder, "PYTHONUTF8": "1", "LC_ALL": "C"}
+        # asciinema writes an install id into its configuration folder. It also insists on a UTF-8 locale,
+        # which Python makes of the C locale.
+        env = {**os.environ, "ASCIINEMA_CONFIG_HOME": folder, "LC_ALL": "", "LC_CTYPE": "C"}
         command = [sys.executable, "-P", "-m", "asciinema", "play", "--speed", str(speed), copy]
         try:
             status = subprocess.run(command, env=env, check=False).returncode
@@ -40,7 +41,7 @@ def play(path: Path, speed: float = 1.0) -> int:
 def _tidy_up(cast: Cast) -> None:
     """Give the terminal back in order: playing may have ended anywhere, inside a full-screen program too."""
     # Saving the cursor first keeps it in place where the alternate screen is not in use.
-    print(f"\x1b7\x1b[?1047l\x1b8{RESET_MODES}\x1b[?2026l", flush=True)
+    print(f"\x1b7\x1b[?1047l\x1b8{RESET_MODES}", flush=True)
     with suppress(OSError):
         cols, rows = os.get_terminal_size()
         if cols < cast.cols or rows < cast.rows:

@@ -19,12 +19,12 @@ _DRAWS = (
 _DRAWING_MODES = frozenset(("6", "7", "25", "47", "1047", "1048", "1049", "2026"))
 
 # Undoes what a program may have left set, without moving the cursor.
-RESET_MODES = "\x1b7\x1b[r\x1b8\x1b[0m\x1b[4l\x1b[?7h\x1b(B\x0f\x1b[?25h"
+RESET_MODES = "\x1b7\x1b[r\x1b8\x1b[0m\x1b[4l\x1b[?7h\x1b(B\x0f\x1b[?25h\x1b[?2026l"
 LEAVE_ALTERNATE = "\x1b[?1049l"
 
 
 class Sieve:
-    """Drops queries, clipboard writes, input modes, private marks, and titles or links that name the machine."""
+    """Drops queries, clipboard writes, input modes, private marks, and titles or links that name anybody."""
 
     def __init__(self) -> None:
         self._held = ""

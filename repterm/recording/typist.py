@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 
 _LONGEST_SPELL = 6.0  # seconds for one text, at the default pace
 _DEFAULT_DELAY = 0.08
@@ -36,6 +37,15 @@ class _Entry:
         self.shown = 0
         self.missed = False  # output came that was not its echo
 
+    def is_in(self, visible: str, start: int, skipped: int = 0) -> bool:
+        rest = self.text[skipped:]
+        return len(rest) > 2 and visible.find(rest, start, start + len(rest) + _REACH) >= 0
+
+    def skip_commands(self, visible: str, start: int) -> None:
+        """Pass over first keys that an editor obeys and does not show, like vim's `i`."""
+        skipped = next((count for count in range(4) if self.is_in(visible, start, count)), 0)
+        self.text = self.text[skipped:]
+
 
 class Typist:
     """One terminal's input whose echo is still to come."""
@@ -56,6 +66,8 @@ class Typist:
         visible = re.sub(_HIDDEN, lambda hidden: "\0" * len(hidden[0]), output) if self._entries else ""
         while self._entries and position < len(output):
             entry = self._entries[0]
+            if not entry.shown:
+                entry.skip_commands(visible, position)
             while entry.shown < len(entry.text) and (at := _find_key(visible, position, entry)) >= 0:
                 if not entry.shown and at > position:
                     yield wait, output[position:at], False
@@ -69,7 +81,8 @@ class Typist:
                 if visible[position:].strip("\0") and not entry.missed:
                     entry.missed = True
                     wait += entry.beat * (not entry.shown)
-                break
+                if not any(later.is_in(visible, position) for later in islice(self._entries, 1, 4)):
+                    break
             self._entries.popleft()
         if position < len(output):
             # Of many keys sent together only the outcome can be shown, so it should not be long in coming.

@@ -20,7 +20,7 @@ def _names_a_secret(name: str, value: str) -> bool:
 
 
 class Secrets:
-    """Declared secrets are masked everywhere. Inferred ones are too, except in snapshots, which refuse them."""
+    """Declared secrets are masked everywhere. So are inferred ones, but snapshots refuse those instead."""
 
     def __init__(self) -> None:
         self._declared: set[str] = set()

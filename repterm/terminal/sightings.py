@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 _DISTINCTIVE = 8  # this many characters in a row are no coincidence
 _FRAGMENT = 16  # a part of a secret counts from this length, wherever it stands
-_EDGE = 4  # and from this length at the edge of a screen
+_EDGE = 4  # and from this length where something was cut off
 _REACH = 600  # how much an editor may draw between two keys
 _LONGEST_TYPED = 512
 
@@ -64,6 +64,10 @@ def _spellings(value: str) -> tuple[tuple[str, str], ...]:
     return tuple((way, _blanked(way).translate(_BLANKS)) for way in dict.fromkeys(ways))
 
 
+def _dense_form(value: str) -> str:
+    return _spellings(value)[0][1]
+
+
 def _occurrences(text: str, needle: str, start: int = 0, end: int | None = None) -> Iterator[int]:
     while needle and (start := text.find(needle, start, end)) >= 0:
         yield start
@@ -113,7 +117,11 @@ class Haystack:
         """Each value, whole or a long part of it."""
         for value in values:
             yield from self.whole(value)
-            yield from self._fragments(value)
+            # The parts of a path or an address turn up innocently.
+            if not (value.startswith(("/", "~/", "./")) or "://" in value):
+                parts = [*self._fragments(_dense_form(value)), *self._elided(_dense_form(value))]
+                found = (self._located(*part) for part in parts)
+                yield from (sighting for sighting in found if not self._is_prose(sighting, value))
 
     def whole(self, value: str) -> Iterator[Sighting]:
         """A value in any spelling, with any sequences, line ends and padding inside it."""
@@ -133,33 +141,42 @@ class Haystack:
                 for at in _occurrences(self.text, value, *payload.span(2)):
                     yield Sighting(at, at + len(value), solid=True)
 
-    def _fragments(self, value: str) -> Iterator[Sighting]:
-        """What is left of a value that was cut short, or drawn around a frame or a margin."""
-        dense = _spellings(value)[0][1]
-        if len(dense) <= _FRAGMENT or value.startswith(("/", "~/", "./")) or "://" in value:
-            return  # the parts of a path or an address turn up innocently
+    def _fragments(self, dense: str) -> Iterator[tuple[int, int]]:
+        """Long parts of a value, in the dense text: it was cut short, or drawn around a frame or a margin."""
+        if len(dense) <= _FRAGMENT:
+            return
         size = max(_FRAGMENT // 2, len(dense) // 64)
         blocks = {dense[offset : offset + size]: offset for offset in range(0, len(dense) - size + 1, size)}
         for block, offset in blocks.items():
             covered = 0
             for at in _occurrences(self._dense, block):
-                if at < covered:
-                    continue
-                before, after = _agreement(self._dense, at, dense, offset)
-                covered = at + after
-                if before + after >= _FRAGMENT:
-                    sighting = self._located(at - before, at + after)
-                    if not self._is_prose(sighting, value):
-                        yield sighting
+                if at >= covered:
+                    before, after = _agreement(self._dense, at, dense, offset)
+                    covered = at + after
+                    if before + after >= _FRAGMENT:
+                        yield at - before, at + after
+
+    def _elided(self, dense: str) -> Iterator[tuple[int, int]]:
+        """A value's start or end, in the dense text, beside the sign that the rest did not fit."""
+        if len(dense) < _DISTINCTIVE:
+            return
+        for at in _occurrences(self._dense, dense[:_EDGE]):
+            end = at + _agreement(self._dense, at, dense, 0)[1]
+            if self._dense.startswith(("…", "..", ">"), end):
+                yield at, end
+        for at in _occurrences(self._dense, dense[-_EDGE:]):
+            start = at - _agreement(self._dense, at, dense, len(dense) - _EDGE)[0]
+            if self._dense.endswith(("…", "..", "<"), 0, start):
+                yield start, at + _EDGE
 
     def cut_off(self, values: Sequence[str]) -> Iterator[Sighting]:
-        """On a screen: the end of a value at the very top, and its start where the screen or a row runs out."""
+        """On a screen: a value's end at the very top, and its start where the screen or a row runs out."""
         rows = self.visible.rstrip("\n").split("\n")
         widest = max(map(len, rows))
         ends = accumulate(len(row.translate(_BLANKS)) for row in rows)
         edges = {end for row, end in zip(rows, ends, strict=True) if len(row) == widest} | {len(self._dense)}
         for value in values:
-            dense = _spellings(value)[0][1]
+            dense = _dense_form(value)
             for length in range(_EDGE, min(len(dense), 2 * max(_FRAGMENT, len(dense) // 32))):
                 found = [self._located(0, length)] if self._dense.startswith(dense[-length:]) else []
                 head = dense[:length]
@@ -186,7 +203,7 @@ class Haystack:
         return ahead[:1] == "\0" or ahead in ("", " \0", "  ")
 
     def _typed_from(self, at: int, value: str) -> list[Sighting]:
-        """Pieces that begin here and add up to the value, each going on from the last or repeating some of it."""
+        """Pieces from here that add up to the value, each going on from the last or repeating some of it."""
         text = self.visible
         if text[at + 1 : at + 2] not in ("\0", " ", value[1]):
             return []
@@ -205,7 +222,11 @@ class Haystack:
                 return []
             if len(value) < _DISTINCTIVE and "\n" in text[position:key]:
                 return []
-            if before == done < _EDGE < after and len(pieces) == 1 and before > 0 and key - before > position:
+            if (
+                len(pieces) == 1
+                and before == done < _EDGE < after
+                and text[position : key - before].strip("\0")
+            ):
                 return []  # a word that ends like the value's start, and then the value itself
             pieces.append(Sighting(key - before, key + after, solid=True))
             done += after
