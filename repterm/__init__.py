@@ -3,6 +3,8 @@
 # Names load on first use, and this file imports nothing: session leaders and fake commands start here.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from repterm.checks.assertions import Violation as Violation
+    from repterm.checks.assertions import check_assertions as check_assertions
     from repterm.checks.expect import expect as expect
     from repterm.errors import ReptermError as ReptermError
     from repterm.runner.dsl import after_all as after_all
@@ -32,11 +34,13 @@ _HOMES = {
     "Screen": "screen.view",
     "Shell": "terminal.shell",
     "Terminal": "terminal.terminal",
+    "Violation": "checks.assertions",
     "after_all": "runner.dsl",
     "after_each": "runner.dsl",
     "before_all": "runner.dsl",
     "before_command": "runner.dsl",
     "before_each": "runner.dsl",
+    "check_assertions": "checks.assertions",
     "describe": "runner.dsl",
     "expect": "checks.expect",
     "fixture": "runner.dsl",

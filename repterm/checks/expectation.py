@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
 
@@ -112,6 +112,20 @@ class Expectation(Generic[Subject]):
             self._subject.json() if isinstance(self._subject, Result) else self._subject, schema
         )
         self._verify("the value", "to match the schema", lambda: not faults, lambda: "; ".join(faults))
+
+    def to_satisfy(self, assertions: Mapping[str, Mapping[str, Any]]) -> None:
+        """Hold JSON data, or a result's output, to `{path: {operator: expected}}`, as a case file does."""
+        from repterm.checks.assertions import check_assertions
+
+        self._called()
+        data = self._subject.json() if isinstance(self._subject, Result) else self._subject
+        violations = check_assertions(data, assertions)
+
+        def listed() -> str:
+            mask = self._session.secrets().mask if self._session else None
+            return "; ".join(each.describe(mask) for each in violations)
+
+        self._verify("the value", "to satisfy the assertions", lambda: not violations, listed)
 
     def __bool__(self) -> NoReturn:
         raise TypeError("expect(...) is neither true nor false: call a matcher on it")

@@ -138,7 +138,7 @@ def _run(
         from repterm.cli.watch import watch_tests
 
         return watch_tests(request, reporting)
-    return run_tests(request, reporting)
+    return run_tests(request, reporting, once=True)
 
 
 app.command("run", help="Run tests, for people.")(_run)

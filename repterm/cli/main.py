@@ -23,7 +23,8 @@ def _dispatch(arguments: list[str]) -> int:
         from repterm.cli.running import Reporting, run_tests
         from repterm.runner.config import Request
 
-        return run_tests(Request(tuple(rest), formats=TEST_FORMATS, ci=command == "test"), Reporting())
+        request = Request(tuple(rest), formats=TEST_FORMATS, ci=command == "test")
+        return run_tests(request, Reporting(), once=True)
     from repterm.cli.app import invoke
 
     return invoke(arguments)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from repterm.cli.formats import CASE_FILES
 from repterm.cli.main import INTERRUPTED
 from repterm.errors import FileError, ReptermError
 from repterm.files import write_atomically
 from repterm.report.console import ConsoleReport
 from repterm.report.lines import one_line
 from repterm.runner.config import Request
-from repterm.runner.discovery import settings_for
+from repterm.runner.discovery import discover, settings_for
 from repterm.runner.results import Failure, RunResult, TestInfo
 from repterm.runner.run import Listener, Run
 
@@ -76,19 +77,38 @@ def _save_reports(run: RunResult, reporting: Reporting) -> RunResult:
     return run
 
 
-def run_tests(request: Request, reporting: Reporting) -> int:
-    """Run, report, and return the exit status."""
+def run_tests(request: Request, reporting: Reporting, *, once: bool = False) -> int:
+    """Run, report, and return the exit status.
+
+    `once` marks a command line with no --watch, where a case file that runs alone says how it is run.
+    """
     request = request._replace(playback=reporting.html is not None)
     console = ConsoleReport(
         colour=reporting.colour, verbose=reporting.verbose, live=not request.debug, brief=reporting.brief
     )
-    listener = Listener() if request.ci else _Lister() if request.list_only else console
+    cases, output_mode = None, "simple"
     try:
         settings = settings_for(request)
         console.slow_threshold = (
             settings.slow_threshold if reporting.slow_threshold is None else reporting.slow_threshold
         )
-        run = Run(request, settings, listener).perform()
+        found = discover(request, settings)
+        if CASE_FILES in request.formats and (
+            request.format_flags or any(CASE_FILES.accepts(file.path.name) for file in found[0])
+        ):
+            from repterm.cli.case_files import CaseFiles
+
+            cases = CaseFiles(found[0], request, settings)
+        if once and cases and cases.sole and not request.list_only:
+            request = request._replace(ci=request.ci or cases.asks_for_ci(request))
+            if cases.asks_for_watch(request):
+                from repterm.cli.watch import watch_tests
+
+                return watch_tests(request, reporting)
+            output_mode = cases.sole.output_mode
+        quiet = request.ci or output_mode != "simple"
+        listener = Listener() if quiet else _Lister() if request.list_only else console
+        run = Run(request, settings, listener, found).perform()
     except BrokenPipeError:
         raise
     except KeyboardInterrupt:
@@ -99,9 +119,13 @@ def run_tests(request: Request, reporting: Reporting) -> int:
         run = failed_run(error)
     finally:
         console.close()
-    run = _save_reports(run, reporting)
+    run = _save_reports(cases.save(run) if cases and not request.list_only else run, reporting)
     if request.ci:
         sys.stdout.write(_document(run))
+    elif output_mode != "simple":
+        from repterm.report.case_output import print_cases
+
+        print_cases(run, output_mode, colour=reporting.colour)
     elif not request.list_only or run.errors:
         console.conclude(run)
     return INTERRUPTED if run.interrupted else int(not run.ok)

@@ -1,8 +1,13 @@
 """`repterm init`."""
 
+import json
+import os
+from collections.abc import Callable
 from pathlib import Path
 
-_TEST = '''\
+from repterm.errors import ReptermError
+
+_TEST = """\
 from repterm import expect, test
 
 
@@ -19,23 +24,119 @@ def _(terminal):
     program.send("Ada")
     expect(terminal).to_contain_text("Hello, Ada!")
     expect(program.wait()).to_succeed()
-'''
+"""
+
+_CASE_FILE = """\
+action:
+  entry: {entry}
+fixtures:
+  - {fixture}
+env:
+  GREETING: Hello
+assertions:
+  outputFields.message: {{eq: "Hello, Ada!"}}
+  outputFields.total: {{gt: 0, lt: 100}}
+budgets:
+  duration_ms: 10000
+  memory_mb: 256
+snapshots:
+  enabled: true
+  ignore: [outputFields.created_at]
+"""
+_FIXTURE = "fixtures/event.json"
+_EVENT = '{"name": "Ada", "amounts": [12, 30]}\n'
+_ANSWER = {"outputFields": {"message": "Hello, Ada!", "total": 42}}
+
+_PYTHON_ACTION = """\
+import os
+import time
+
+
+def main(event):
+    return {
+        "outputFields": {
+            "message": f"{os.environ['GREETING']}, {event['name']}!",
+            "total": sum(event["amounts"]),
+            "created_at": time.time(),
+        }
+    }
+"""
+
+_NODE_ACTION = """\
+main = async (event, callback) => {
+  callback({
+    outputFields: {
+      message: `${process.env.GREETING}, ${event.name}!`,
+      total: event.amounts.reduce((sum, amount) => sum + amount, 0),
+      created_at: Date.now(),
+    },
+  });
+};
+"""
+
+
+def _case_files(entry: str, source: str, language: str, answered_by: str) -> dict[str, str]:
+    from repterm.checks.snapshot_files import snapshot_path
+    from repterm.checks.snapshot_text import json_text
+
+    empty = dict.fromkeys(("result", "callback", "error"))
+    document = {"ok": True, "language": language, **empty, answered_by: _ANSWER, **_ANSWER}
+    return {
+        "config.yaml": _CASE_FILE.format(entry=entry, fixture=_FIXTURE),
+        entry: source,
+        _FIXTURE: _EVENT,
+        str(snapshot_path(Path("config.yaml"), (_FIXTURE,), None, "json")): json_text(document),
+    }
+
+
+def _in_an_es_module_package() -> bool:
+    """Node reads a .js file as the nearest package.json says."""
+    for folder in (Path.cwd() / "actions" / "package.json").parents:
+        try:
+            return bool(json.loads((folder / "package.json").read_bytes())["type"] == "module")
+        except FileNotFoundError:
+            continue
+        except (OSError, ValueError, LookupError, TypeError):
+            break
+    return False
+
+
+def _node_files() -> dict[str, str]:
+    source = ("export const " if _in_an_es_module_package() else "exports.") + _NODE_ACTION
+    return _case_files("actions/action.js", source, "node", "callback")
+
 
 # The files of each starter, by the argument that asks for it.
-STARTERS: dict[str | None, dict[str, str]] = {None: {"tests/test_example.py": _TEST}}
+STARTERS: dict[str | None, Callable[[], dict[str, str]]] = {
+    None: lambda: {"tests/test_example.py": _TEST},
+    "python": lambda: _case_files("actions/action.py", _PYTHON_ACTION, "python", "result"),
+    "js": _node_files,
+}
+
+
+def _is_in_the_way(path: Path, content: str) -> bool:
+    if os.path.lexists(path):
+        return not path.is_file() or path.read_text("utf-8-sig", "replace") != content
+    return any(os.path.lexists(folder) and not folder.is_dir() for folder in path.parents)
 
 
 def write_starter(language: str | None) -> int:
     """Write a starter's files into the current folder, keeping any that exist."""
-    for name, content in STARTERS[language].items():
-        path = Path(name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with path.open("x", encoding="utf-8") as file:
+    files = STARTERS[language]()
+    missing = [name for name in files if not os.path.lexists(name)]
+    if missing and (others := [name for name in files if _is_in_the_way(Path(name), files[name])]):
+        raise ReptermError(
+            f"wrote nothing: something else is already at {', '.join(others)}, and a starter's files "
+            "work only together. Run this in an empty folder"
+        )
+    for name, content in files.items():
+        if name in missing:
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            with open(name, "x", encoding="utf-8") as file:
                 file.write(content)
-        except FileExistsError:
-            print(f"kept {name}, which already exists")
-        else:
-            print(f"wrote {name}")
-    print("Run it with `repterm`, or record it with `repterm --record` and watch with `repterm play`.")
+        print(f"wrote {name}" if name in missing else f"kept {name}, which already exists")
+    if language:
+        print("Run it with `repterm`, or as CI would with `repterm test`.")
+    else:
+        print("Run it with `repterm`, or record it with `repterm --record` and watch with `repterm play`.")
     return 0

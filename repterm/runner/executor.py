@@ -195,7 +195,7 @@ class Executor:
             outcome = self._run_once(test, scope)
             if scope.peak_memory is not None:
                 record.peak_memory = max(record.peak_memory or 0.0, scope.peak_memory)
-            if runs > 1:
+            if runs > 1 or test.suite.numbers_runs:
                 outcome.failures = [failure._replace(run=record.number) for failure in outcome.failures]
             if outcome.failures and any(earlier.failures for earlier in kept):
                 outcome.scope = kept[0].scope  # only the first failing run is recorded; let this log go

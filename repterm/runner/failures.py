@@ -15,6 +15,7 @@ _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _CALLERS = 6
 _MESSAGE_LIMIT = 20_000
+_SOURCE_LIMIT = 400  # a data file may be one enormous line
 
 
 def _is_users(frame: FrameType) -> bool:
@@ -80,7 +81,7 @@ def describe_failure(
         message=message,
         file=settings.relative(file),
         line=line,
-        source=secrets.mask(linecache.getline(file, line).strip()) if line else "",
+        source=secrets.mask(linecache.getline(file, line).strip())[:_SOURCE_LIMIT] if line else "",
         callers=tuple(map(secrets.mask, callers[-_CALLERS:])),
         during=secrets.mask(during),
         diff=secrets.mask(explained.diff) if explained else "",

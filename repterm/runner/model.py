@@ -67,6 +67,7 @@ class Suite:
         self.fixtures: dict[str, Fixture] = {}
         self.owner: type | None = None  # the class whose instance its methods get
         self.stops_at_failure = False  # its first failing run is its last
+        self.numbers_runs = False  # a failure names its run even where there is only one
         self.chain: tuple[Suite, ...] = (self,)  # outermost first
 
     def add(self, member: Test | Suite) -> None:

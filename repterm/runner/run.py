@@ -12,7 +12,7 @@ from repterm.runner.agent import Entry, Execute, Finish, Load, Loaded, Order, Re
 from repterm.runner.config import Request
 from repterm.runner.context import RunContext
 from repterm.runner.crew import Crew, Died, InProcessCrew, Member
-from repterm.runner.discovery import discover
+from repterm.runner.discovery import TestFile, discover
 from repterm.runner.results import Failure, RunResult, TestInfo, TestResult
 from repterm.runner.selection import Unit
 from repterm.runner.settings import Settings
@@ -37,11 +37,17 @@ class Listener:
 class Run:
     """Hands orders to idle workers until none is left."""
 
-    def __init__(self, request: Request, settings: Settings, listener: Listener) -> None:
+    def __init__(
+        self,
+        request: Request,
+        settings: Settings,
+        listener: Listener,
+        found: tuple[list[TestFile], list[Failure]] | None = None,
+    ) -> None:
         self._request, self._settings, self._listener = request, settings, listener
         self._size = 1 if request.debug else request.workers or settings.workers
         self._recordings = RunFolder(request.recording_dir or settings.recording_dir)
-        self._files, self._errors = discover(request, settings)
+        self._files, self._errors = found or discover(request, settings)
         self._notes: list[str] = []
         self._entries: dict[int, list[Entry] | None] = {}
         self._results: dict[tuple[int, int], TestResult] = {}

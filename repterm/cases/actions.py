@@ -1,0 +1,119 @@
+"""Running an action on a terminal, and making its document."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from repterm.cases.nodes import strict_json
+from repterm.cases.plan import Entry, Named, Plan, read_fixture
+from repterm.errors import OverBudget
+from repterm.options import MEGABYTE, Options
+from repterm.terminal.events import Command
+from repterm.terminal.result import Result
+from repterm.terminal.terminal import Terminal
+
+_SHIMS = {
+    language: os.path.join(os.path.dirname(__file__), "shims", name)
+    for language, name in (("python", "call_main.py"), ("node", "call_main.cjs"))
+}
+# Where a shim gave up: what to say of the action, and the error's type if nothing was raised.
+_STAGES = {
+    "load": ("could not be loaded", ""),
+    "main": ("raised", ""),
+    "callback": ("called back with an error", ""),
+    "encode": ("gave an answer that is not JSON data", ""),
+    "export": ("exports no function named main", "NoMain"),
+    "twice": ("called back twice", "CalledBackTwice"),
+    "silent": ("never called back, and returned nothing", "NoAnswer"),
+    "pending": ("never called back, and its promise never settled", "NoAnswer"),
+}
+
+
+class Outcome(NamedTuple):
+    """One run of an action. `fault` says why its document is not ok."""
+
+    document: dict[str, Any]
+    result: Result
+    fault: str
+
+
+def run_action(terminal: Terminal, plan: Plan, fixture: Named) -> Outcome:
+    """Run the action once, on a private copy of the fixture."""
+    session, action = terminal.session, plan.action
+    data = read_fixture(fixture, action)
+    copy = session.scratch / f"fixture{fixture.path.suffix}"
+    copy.write_bytes(data)
+    session.variables["REPTERM_FIXTURE"] = str(copy)
+    # Budgets are judged later, in their turn.
+    options = terminal.options.merged(
+        {"cwd": str(plan.case.path.parent), "pty": False, "budget_time": None, "budget_mem": None}
+    )
+    if isinstance(action, Entry):
+        del data
+        return _run_entry(terminal, action, options, fixture, copy)
+    execution = terminal.start(action, "run", options, data, measure_memory=True)
+    result = terminal.run_to_end(execution)
+    try:
+        parsed = strict_json(execution.buffers["stdout"].decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        parsed = None
+    document = {"ok": result.ok, "code": result.code, "stdout": result.stdout, "stderr": result.stderr}
+    return Outcome(document | {"json": parsed}, result, "" if result.ok else f"the command {result.status}")
+
+
+def _run_entry(terminal: Terminal, entry: Entry, options: Options, fixture: Named, copy: Path) -> Outcome:
+    answer_file = copy.with_name("answer")
+
+    def through_the_shim(_: Command) -> Command:
+        return [*entry.runtime, _SHIMS[entry.language], str(entry.file.path), str(copy), str(answer_file)]
+
+    # Failures and casts show a command as it was before any rewriting, so they show the user's files.
+    shown = f"{shlex.join([*entry.runtime, entry.file.name])} < {shlex.quote(fixture.name)}"
+    terminal.session.rewriters.insert(0, through_the_shim)
+    try:
+        execution = terminal.start(shown, "run", options, measure_memory=True)
+    finally:
+        terminal.session.rewriters.remove(through_the_shim)
+    result = terminal.run_to_end(execution)
+    answer = _read_answer(answer_file, terminal)
+    fault, error = _fault(answer, result)
+    copies = {"result": answer.get("result"), "callback": answer.get("callback")}
+    fields = (part.get("outputFields") for part in reversed(copies.values()) if isinstance(part, dict))
+    document = {
+        "ok": not fault,
+        "language": entry.language,
+        **copies,
+        "outputFields": next((found for found in fields if found is not None), None),
+        "error": error,
+    }
+    return Outcome(document, result, fault and f"{entry.file.name} {fault}")
+
+
+def _read_answer(file: Path, terminal: Terminal) -> dict[str, Any]:
+    limit = terminal.options.max_output
+    try:
+        if file.stat().st_size > limit:
+            raise terminal.failure(
+                f"the answer is larger than max_output ({limit / MEGABYTE:g} MB)", OverBudget
+            )
+        return dict(json.loads(file.read_bytes()))
+    except (FileNotFoundError, json.JSONDecodeError):  # it ended before writing, or half-way through
+        return {}
+
+
+def _fault(answer: dict[str, Any], result: Result) -> tuple[str, dict[str, str] | None]:
+    """What went wrong, as words to follow the entry's name and as the document's `error`."""
+    if stage := answer.get("stage"):
+        words, kind = _STAGES[stage]
+        if error := answer.get("error"):
+            joint = " " if stage == "main" else ": "
+            return f"{words}{joint}{error['type']}: {error['message']}".removesuffix(": "), error
+        return words, {"type": kind, "message": f"the action {words}"}
+    if answer and result.ok:
+        return "", None
+    words = f"{result.status} {'after' if answer else 'before'} it answered"
+    return words, {"type": "Exit", "message": f"the action {words}"}

@@ -1,0 +1,192 @@
+"""A case file as a suite of ordinary tests, one a fixture."""
+
+from __future__ import annotations
+
+import json
+import linecache
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from repterm.cases.actions import Outcome, run_action
+from repterm.cases.casefile import CaseFile, read_case_file
+from repterm.cases.plan import Entry, Named, Plan, make_plan
+from repterm.checks.json_data import as_json_data
+from repterm.checks.paths import DataPath, without
+from repterm.errors import CheckFailed, Explained, FileError, Flaky, OverBudget, ReptermError
+from repterm.runner.config import Request
+from repterm.runner.context import TestScope
+from repterm.runner.model import Suite, Test
+from repterm.runner.settings import Settings
+from repterm.terminal.execution import over_budget
+from repterm.terminal.session import SecretSource, active_session
+from repterm.terminal.terminal import Terminal
+
+_LOG_KEPT = 64 * 1024
+_QUOTED_LINE = 2000
+_COPIES: tuple[DataPath, ...] = (("outputFields",), ("result", "outputFields"), ("callback", "outputFields"))
+
+Place = tuple[Path, int]
+
+
+class ActionFailed(CheckFailed):
+    """An action raised, gave no answer or exited with a failure."""
+
+    kind = "error"
+
+
+def with_copies(ignore: list[DataPath], document: dict[str, Any]) -> list[DataPath]:
+    """The paths to ignore, and those of the same fields' other copies in a document."""
+    paths = list(ignore)
+    for path in ignore:
+        for prefix in _COPIES:
+            if path[: len(prefix)] == prefix:
+                paths += [other + path[len(prefix) :] for other in _COPIES]
+        if path[0] == "json" and document.get("json") is not None:
+            paths.append(("stdout",))
+    return list(dict.fromkeys(paths))
+
+
+def _expects_failure(plan: Plan) -> bool:
+    """Whether the assertions take the place of the `ok` check."""
+    return any(
+        (each.steps == ("code",) and not isinstance(plan.action, Entry))
+        or (each.steps == ("ok",) and each.operator == "eq" and each.expected is False)
+        for each, _ in plan.assertions
+    )
+
+
+class _Case:
+    """The test of one fixture."""
+
+    def __init__(self, plan: Plan, fixture: Named, request: Request, expects_failure: bool) -> None:
+        self._plan, self._case, self._fixture, self._request = plan, plan.case, fixture, request
+        self._expects_failure = expects_failure
+
+    def run(self, terminal: Terminal) -> None:
+        scope = terminal.session
+        assert isinstance(scope, TestScope)
+        try:
+            outcome = run_action(terminal, self._plan, self._fixture)
+            known = len(scope.problems)
+            for problem, place in self._check(outcome, terminal, scope):
+                scope.problems.append(self._placed(problem, place))
+            if self._case.output_mode != "simple" and not scope.record.shared.get("failed"):
+                scope.record.shared["failed"] = len(scope.problems) > known
+                scope.record.details = _details(outcome, scope)
+        except (Explained, ReptermError) as error:
+            raise self._placed(error, self._place("action")) from error.__cause__
+
+    def _placed(self, error: BaseException, place: Place) -> BaseException:
+        vars(error).update(place=(str(place[0]), place[1]), repterm_fixture=f"fixture {self._fixture.name}")
+        return error
+
+    def _place(self, key: str) -> Place:
+        return self._case.path, self._case.lines.get(key, self._fixture.origin.line)
+
+    def _check(
+        self, outcome: Outcome, terminal: Terminal, scope: TestScope
+    ) -> Iterator[tuple[BaseException, Place]]:
+        document, result, fault = outcome
+        if fault and not self._expects_failure:
+            yield ActionFailed(fault), self._place("action")
+        for assertion, node in self._plan.assertions:
+            try:
+                if violation := assertion.violation(document):
+                    yield CheckFailed(violation.describe(scope.secrets().mask)), (node.file, node.line)
+            except ReptermError as error:  # a schema's $ref shows its fault only in use
+                yield error, (node.file, node.line)
+        used = {"budget_time": (result.duration, None), "budget_mem": (None, result.peak_memory)}
+        for budget, (duration, memory) in used.items():
+            for broken in over_budget(terminal.options, duration, memory):
+                yield OverBudget(f"the action {broken}"), self._place(budget)
+        ignore = with_copies(self._case.ignore, document)
+        try:
+            self._compare_with_snapshot(document, ignore, scope)
+        except CheckFailed as error:
+            yield error, self._place("snapshots")
+        if (self._request.repeat or self._case.repeat) > 1 and (
+            flaky := _unlike_the_first_run(without(document, ignore), scope)
+        ):
+            yield flaky, self._place("repeat")
+
+    def _compare_with_snapshot(self, document: Any, ignore: list[DataPath], scope: TestScope) -> None:
+        request, enabled = self._request, self._case.snapshots
+        if enabled is None:  # `repterm test` will want the snapshot, and tells people to write it with -u
+            enabled = request.update_snapshots
+        if enabled or request.ci or "snapshot" in request.format_flags:
+            from repterm.checks.snapshots import match_snapshot
+
+            match_snapshot(document, ignore=map(_spelt, ignore))
+        elif request.prune_snapshots:
+            scope.record.snapshots.claim(None, "json")
+
+
+def _spelt(path: DataPath) -> str:
+    return "".join(f"[{json.dumps(step)}]" if isinstance(step, str | int) else "[*]" for step in path)
+
+
+def _unlike_the_first_run(document: Any, scope: TestScope) -> Flaky | None:
+    from repterm.checks.diff import text_diff
+    from repterm.checks.normalize import normalizer
+    from repterm.checks.snapshot_text import json_text
+
+    normalize = normalizer(scope)
+    text = json_text(document, normalize)
+    number, first = scope.record.shared.setdefault("first", (scope.record.number, text))
+    if text == first:
+        return None
+    before, now = (json_text(json.loads(side), normalize.secrets.mask) for side in (first, text))
+    return Flaky(
+        f"flaky: the document differs from that of run {number}; snapshots.ignore lists fields that may",
+        diff=text_diff(before, now, f"run {number}", f"run {scope.record.number}"),
+    )
+
+
+def _details(outcome: Outcome, scope: TestScope) -> str:
+    """What the output modes add to the test's entry in the JSON document."""
+    secrets = scope.secrets()
+    mask: Callable[[str], str] | None = secrets.mask if secrets else None
+    log = secrets.mask(outcome.result.output)[-_LOG_KEPT:] if "language" in outcome.document else None
+    return json.dumps({"document": as_json_data(outcome.document, mask), "log": log})
+
+
+def _suite(case: CaseFile, settings: Settings, request: Request) -> Suite:
+    # A file that stops at its first failing run has to run in order, on one worker.
+    own = {**case.options, **request.options, "parallel": not request.ci}
+    env = {**os.environ, **settings.options.env, **case.options["env"]}
+    plan = make_plan(case, request.format_flags, env.get("PATH") or "/usr/bin:/bin")
+    if request.prune_snapshots and "fixtures" in request.format_flags:
+        raise FileError(
+            case.path, None, "--prune-snapshots with --fixture would delete the others' snapshots"
+        )
+    suite = Suite(case.path.name, case.path, case.line, own)
+    suite.stops_at_failure, suite.numbers_runs = request.ci, True
+    expects_failure = _expects_failure(plan)
+    for fixture in plan.fixtures:
+        run = _Case(plan, fixture, request, expects_failure).run
+        suite.add(Test(fixture.name, run, fixture.origin.line or case.line, repeat=case.repeat))
+    return suite
+
+
+def _note_secrets_at(error: FileError, settings: Settings) -> None:
+    """The report quotes a faulty line, and may do so before that line's `env` is known."""
+    if (session := active_session()) and error.line:
+        line = linecache.getline(error.path, error.line)[:_QUOTED_LINE]
+        for name, *values in re.findall(r"""(\w+)["']?\s*:\s*(?:"([^"]+)|'([^']+)|([^\s,{}]+))""", line):
+            session.note_secrets(SecretSource({name: "".join(values)}, settings.options.secrets))
+
+
+def load_suite(path: Path, settings: Settings, request: Request) -> Suite | None:
+    """A case file's suite, or None for a stranger's file that was not asked for by name."""
+    try:
+        if case := read_case_file(path):
+            return _suite(case, settings, request)
+    except FileError as error:
+        _note_secrets_at(error, settings)
+        raise
+    if any(os.path.abspath(given.partition("::")[0]) == str(path) for given in request.paths):
+        raise FileError(path, None, "is no case file: it has no top-level action")
+    return None

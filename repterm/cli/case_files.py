@@ -1,0 +1,65 @@
+"""What case files ask of the command line: their output modes, and their own `watch` and `mode` keys."""
+
+import os
+from collections.abc import Sequence
+
+from repterm.cases.casefile import CaseFile, read_case_file
+from repterm.cases.plan import refuse_overwriting
+from repterm.cli.formats import CASE_FILES
+from repterm.errors import FileError, ReptermError
+from repterm.runner.config import Request
+from repterm.runner.discovery import TestFile
+from repterm.runner.results import Failure, RunResult
+from repterm.runner.settings import Settings
+
+_FLAGS = {"action": "--action", "fixtures": "--fixture", "assertions": "--assert", "snapshot": "--snapshot"}
+
+
+class CaseFiles:
+    """The case files among the files of a run. `sole` is the one that is all that is run, if there is one."""
+
+    def __init__(self, files: Sequence[TestFile], request: Request, settings: Settings) -> None:
+        self._settings = settings
+        self._cases: list[CaseFile] = []
+        others = broken = 0
+        for file in files:
+            try:
+                if not CASE_FILES.accepts(file.path.name):
+                    others += 1
+                elif case := read_case_file(file.path):
+                    refuse_overwriting(case, request.format_flags)
+                    self._cases.append(case)
+            except FileError:  # loading it reports that
+                broken += 1
+        if request.format_flags and files and not self._cases and not broken:
+            flags = " and ".join(_FLAGS[name] for name in request.format_flags)
+            raise ReptermError(f"{flags} can only be used with a case file, and none is among these paths")
+        self.sole = self._cases[0] if len(self._cases) == 1 and not others + broken else None
+
+    def asks_for_ci(self, request: Request) -> bool:
+        """Whether the file's `mode: ci` applies. Flags for people override it."""
+        return bool(self.sole and self.sole.ci) and not (request.debug or request.list_only)
+
+    def asks_for_watch(self, request: Request) -> bool:
+        """Whether the file's `watch: true` applies. It never does where nobody would end it."""
+        unattended = request.ci or os.environ.get("CI", "").lower() not in ("", "0", "false")
+        return bool(self.sole and self.sole.watch) and not (unattended or request.debug or request.list_only)
+
+    def save(self, run: RunResult) -> RunResult:
+        """Write the file of each case file in the `file` mode, and return the run with any trouble added."""
+        failures = []
+        for case in self._cases:
+            if not case.output_file:
+                continue
+            from repterm.report.case_output import save_cases
+
+            name = self._settings.relative(case.path)
+            tests = tuple(result for result in run.tests if result.test.file == name)
+            errors = run.errors if self.sole or not tests else ()
+            try:
+                if tests or errors:
+                    save_cases(run._replace(tests=tests, errors=errors), case.output_file)
+            except OSError as error:
+                message = f"cannot write {self._settings.relative(case.output_file)}: {error.strerror}"
+                failures.append(Failure("error", message, name, case.lines["output"]))
+        return run._replace(errors=(*run.errors, *failures))
