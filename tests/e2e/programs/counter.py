@@ -4,7 +4,7 @@ from textual.widgets import Button, Label
 
 
 class Counter(App):
-    clicks = 0
+    clicks = reach = 0
 
     def compose(self):
         button = Button("Add")
@@ -19,7 +19,10 @@ class Counter(App):
 
     def on_mouse_move(self, event):
         if event.button:
-            self.query_one("#status").update(f"Dragged to {int(event.screen_x)}")
+            self.reach = max(
+                self.reach, int(event.screen_x)
+            )  # events from different widgets overtake each other
+            self.query_one("#status").update(f"Dragged to {self.reach}")
 
 
 Counter().run()

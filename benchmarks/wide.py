@@ -1,0 +1,211 @@
+"""Each feature through the interface that users call, at a usual size and at ten times that.
+
+A row misses its goal if ten times the input takes over twelve times as long, or if its memory is over
+three times a command's output plus 60 MB.
+"""
+
+import json
+import sys
+import time
+
+from harness import ENV, Timing, coloured_lines, frames, project
+
+CJK = "日本語漢字端末試験表示画面文字列"
+ROWS = {}
+
+
+def row(title, usual, output_megabytes=None):
+    def register(function):
+        ROWS[title] = (function, usual, output_megabytes)
+
+    return register
+
+
+def one_test(scratch, body, *flags, **more):
+    scratch.write_tests(1, body, header="import re\nfrom repterm import expect")
+    return scratch.best("repterm", *flags, rounds=2, **more)
+
+
+def write_log(scratch, megabytes):
+    megabyte = "".join(line + "\n" for line in coloured_lines(21_000))
+    with (scratch.root / "log").open("w") as log:
+        log.writelines([megabyte] * megabytes + ["LAST 42\n"])
+
+
+@row("discovery among N files", 5000)
+def _(scratch, size):
+    for number in range(size):
+        scratch.write(f"src/{number % 40}/{number % 1000}/module_{number}.py", "")
+    return one_test(scratch, "pass")
+
+
+@row("N commands, as a library", 300)
+def _(scratch, size):
+    script = f"import repterm\nwith repterm.Terminal() as t:\n    for _ in range({size}): t.run(['true'], check=True)"
+    return scratch.best("python", "-c", script, rounds=2)
+
+
+@row("N one-command tests, under pytest", 300)
+def _(scratch, size):
+    scratch.write_tests(size, "assert terminal.run(['true']).ok")
+    return scratch.best("pytest", "-q", rounds=2)
+
+
+@row("N snapshots written", 500)
+def _(scratch, size):
+    scratch.write_tests(size, "expect({'number': N}).to_match_snapshot()", parameters="")
+    return scratch.time("repterm")
+
+
+@row("N snapshots compared", 500)
+def _(scratch, size):
+    ROWS["N snapshots written"][0](scratch, size)
+    return scratch.best("repterm", rounds=2)
+
+
+@row("N lines through shell().run", 500)
+def _(scratch, size):
+    return one_test(
+        scratch, f"sh = terminal.shell()\nfor n in range({size}): assert sh.run('echo hi').output == 'hi\\n'"
+    )
+
+
+@row("result.output of N MB", 5, lambda size: size)
+def _(scratch, size):
+    write_log(scratch, size)
+    return one_test(scratch, "assert terminal.run(['cat', 'log']).output.endswith('LAST 42\\n')")
+
+
+@row("expect text after N MB", 5, lambda size: size)
+def _(scratch, size):
+    write_log(scratch, size)
+    return one_test(scratch, "terminal.spawn(['cat', 'log']).expect('LAST', timeout=60)")
+
+
+@row("expect a pattern after N MB", 5, lambda size: size)
+def _(scratch, size):
+    write_log(scratch, size)
+    return one_test(
+        scratch, r"terminal.spawn(['cat', 'log']).expect(re.compile(r'[A-Z]+ (\d+)\n'), timeout=60)"
+    )
+
+
+@row("to_contain_text after N MB", 5, lambda size: size)
+def _(scratch, size):
+    write_log(scratch, size)
+    return one_test(
+        scratch, "terminal.spawn(['cat', 'log']); expect(terminal).to_contain_text('LAST', timeout=60)"
+    )
+
+
+@row("N frames of CJK", 300)
+def _(scratch, size):
+    scratch.write("frames", frames(size, letters=CJK, words_a_line=3) + "\x1b[24;1HLAST")
+    return one_test(scratch, "terminal.spawn(['cat', 'frames']); expect(terminal).to_contain_text('LAST')")
+
+
+@row("N frames at 200x60", 300)
+def _(scratch, size):
+    scratch.write("frames", frames(size, rows=60, words_a_line=18) + "\x1b[60;1HLAST")
+    body = "terminal.spawn(['cat', 'frames'], cols=200, rows=60); expect(terminal).to_contain_text('LAST')"
+    return one_test(scratch, body)
+
+
+@row("N failing tests", 10)
+def _(scratch, size):
+    scratch.write_tests(size, "assert terminal.run('seq 100').output == '1'")
+    return scratch.best("repterm", status=1, rounds=2)
+
+
+PAGING = """
+    less = terminal.spawn("seq 9999 | less")
+    for page in range(1, PAGES + 1):
+        expect(terminal).to_contain_text(f"\\n{page * 23}\\n"); less.press("Space")
+    less.type("q"); less.wait()"""
+
+
+@row("N pager tests, recorded", 10)
+def _(scratch, size):
+    scratch.write_tests(size, PAGING.replace("PAGES", "5"))
+    return scratch.best("repterm", "--record", rounds=2)
+
+
+@row("N tests with an HTML report", 100)
+def _(scratch, size):
+    scratch.write_tests(size, "assert terminal.run(['seq', N]).ok")
+    return scratch.best("repterm", "--html", "report.html", rounds=2)
+
+
+for suffix in ("svg", "gif", "png", "html", "txt", "cast"):
+
+    @row(f"export N pages to .{suffix}", 20)
+    def _(scratch, size, suffix=suffix):
+        scratch.write_tests(1, PAGING.replace("PAGES", str(size)))
+        cast = json.loads(scratch.time("repterm", "test", "--record").output)["tests"][0]["recording"]
+        return scratch.best("repterm", "export", cast, f"out.{suffix}", rounds=2)
+
+
+@row("replay a trace of N exchanges", 50)
+def _(scratch, size):
+    body = f"""
+        child = terminal.spawn("echo ready; while read n; do echo =$n=; done"); child.expect("ready")
+        for n in range({size}):
+            child.send(str(n)); child.expect(f"={{n}}=\\n")
+        child.press("Ctrl+D"); child.wait(); trace.save("it.trace.json")"""
+    scratch.write_tests(1, body, parameters="terminal, trace")
+    scratch.time("repterm")
+    return scratch.best("repterm", "replay", "it.trace.json", rounds=2)
+
+
+@row("a case file of N fixtures", 20)
+def _(scratch, size):
+    for number in range(size):
+        scratch.write(f"fixtures/{number}.json", f'{{"n": {number}}}')
+    scratch.write(
+        "config.yaml", "action: {command: cat}\nfixtures: [fixtures/*.json]\nassertions: {json.n: {gt: -1}}"
+    )
+    return scratch.best("repterm", rounds=2)
+
+
+@row("--watch, from a save to the summary of N tests", 10)
+def _(scratch, size):
+    from repterm import Terminal
+
+    delays = []
+    with Terminal(cwd=scratch.root, env={"PATH": ENV["PATH"], "PYTHONDONTWRITEBYTECODE": None}) as terminal:
+        scratch.write_tests(size, "terminal.run(['true'])")
+        watcher = terminal.spawn("repterm --watch")
+        watcher.expect(f"{size} passed")
+        for count in (size + 1, size, size + 1):
+            terminal.wait_idle(quiet=0.5)
+            scratch.write_tests(count, "terminal.run(['true'])")
+            saved = time.perf_counter()
+            watcher.expect(f"{count} passed")
+            delays.append(time.perf_counter() - saved)
+    return Timing(min(delays), 0, "")
+
+
+def main(wanted):
+    missed = False
+    print("| feature | N | seconds | at 10 N | MB at 10 N |\n| --- | --- | --- | --- | --- |")
+    for title, (measure, usual, output_megabytes) in ROWS.items():
+        if wanted not in title:
+            continue
+        timings = []
+        for size in (usual, usual * 10):
+            with project() as scratch:
+                timings.append(measure(scratch, size))
+        small, large = timings
+        too_big = output_megabytes and large.megabytes > 3 * output_megabytes(usual * 10) + 60
+        miss = large.seconds > 12 * small.seconds or too_big
+        missed |= bool(miss)
+        memory = f"{large.megabytes:.0f}" if large.megabytes else ""
+        print(
+            f"| {title} | {usual} | {small.seconds:.2f} | {large.seconds:.2f} | {memory} |{' MISSED' * bool(miss)}",
+            flush=True,
+        )
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main("".join(sys.argv[1:])))
