@@ -13,6 +13,8 @@ FINAL_PAUSE = 2.0
 Line = tuple[Run, ...]
 
 _FLAG_LETTERS = frozenset(map(chr, range(0x1F1E6, 0x1F200)))
+_SKIN_TONES = frozenset(map(chr, range(0x1F3FB, 0x1F400)))
+_FIRST_EMOJI, _JOINER = "\u2600", "\u200d"
 
 
 class Frame(NamedTuple):
@@ -70,12 +72,18 @@ class Film:
 
 
 def glyphs(text: str) -> list[tuple[str, int]]:
-    """What is drawn in one piece, with its width in columns: a character and its marks, or a flag."""
+    """What is drawn in one piece, with its width in columns: a character and its marks, or an emoji."""
     found: list[tuple[str, int]] = []
     for char in text:
         width = char_width(char)
-        if found and (not width or (char in _FLAG_LETTERS and found[-1][0] in _FLAG_LETTERS)):
+        if found and (not width or (char >= _FIRST_EMOJI and _continues(*found[-1], char))):
             found[-1] = (found[-1][0] + char, found[-1][1] + width)
         elif width:
             found.append((char, width))
     return found
+
+
+def _continues(glyph: str, width: int, char: str) -> bool:
+    if char in _FLAG_LETTERS:
+        return glyph in _FLAG_LETTERS
+    return 2 <= width < 8 and (char in _SKIN_TONES or glyph.endswith(_JOINER))

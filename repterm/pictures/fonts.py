@@ -41,7 +41,7 @@ def glyph(text: str, width: int, bold: bool, italic: bool, scale: int) -> Image.
     plain = _INVISIBLE.sub("", text)
     if not plain.strip():
         return Image.new("L", size)
-    if (width > 1 or "\ufe0f" in text) and (picture := _emoji(plain, size)):
+    if (width > 1 or "\ufe0f" in text) and (picture := _emoji(text, size)):
         return picture
     font = _text_font(plain[0], bold, italic, FONT_SIZE * scale)
     if font:
@@ -107,9 +107,9 @@ def _emoji(text: str, size: tuple[int, int]) -> Image.Image | None:
     for name, native in _EMOJI:
         if not (font := _open((name, 0), native)):
             continue
-        sheet = Image.new("RGBA", (3 * native, 2 * native))
+        sheet = Image.new("RGBA", (int(font.getlength(text)) + native, 2 * native))
         ImageDraw.Draw(sheet).text((0, 0), text, font=font, embedded_color=True)
-        if (ink := sheet.getbbox()) and _has(font, text):
+        if (ink := sheet.getbbox()) and _has(font, text[0]):
             picture = sheet.crop(ink)
             picture.thumbnail((size[0] * 17 // 18, size[1] * 17 // 18), Image.Resampling.LANCZOS)
             cell = Image.new("RGBA", size)

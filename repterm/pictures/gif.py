@@ -7,16 +7,19 @@ changed, so we have it encode only those, one frame at a time, in one palette th
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from io import BytesIO
 
 from PIL import GifImagePlugin, Image, ImageChops
 
 from repterm.pictures import theme
 from repterm.pictures.film import Film, Frame
-from repterm.pictures.raster import Painter, Tile, draw_tile, row_origin, tiles, window
+from repterm.pictures.raster import SHADES, Painter, Tile, draw_tile, row_origin, tiles, window
 
 TRANSPARENT = 255
+KEEP_FRAME = 1  # the disposal method that draws the next frame over this one
 SHORTEST_DELAY, LONGEST_DELAY = 2, 0xFFFF  # hundredths of a second; browsers stretch shorter ones to 10
-SAMPLED_LINES, SAMPLED_TILES, EXACT_COLOURS = 2000, 2000, 96
+SAMPLED_LINES, SAMPLED_TILES = 2000, 2000
+EXACT_COLOURS, SHADED_PENS = 96, 12
 
 
 def render_gif(film: Film) -> bytes:
@@ -32,7 +35,8 @@ def render_gif(film: Film) -> bytes:
     canvas = to_palette(frame_image)
     canvas.paste(TRANSPARENT, mask=frame_image.getchannel("A").point(lambda alpha: 255 * (alpha < 128)))
     canvas.putpalette((palette.getpalette() or []) + [0] * 3)
-    parts, _ = GifImagePlugin.getheader(canvas, info={"loop": 0, "optimize": False})
+    file = BytesIO()
+    file.writelines(GifImagePlugin.getheader(canvas, info={"loop": 0, "optimize": False})[0])
     shown: list[tuple[int, int | None]] = [(0, None)] * film.rows
     for index, (frame, delay) in enumerate(_timed(film)):
         before = canvas.copy()
@@ -41,15 +45,12 @@ def render_gif(film: Film) -> bytes:
             if wanted != shown[row]:
                 shown[row] = wanted
                 canvas.paste(strip(*wanted), row_origin(row, 1))
-        box = (
-            (ImageChops.difference(before, canvas).getbbox() or (0, 0, 1, 1))
-            if index
-            else (0, 0, *canvas.size)
-        )
-        parts += GifImagePlugin.getdata(
-            canvas.crop(box), box[:2], duration=delay * 10, disposal=1, transparency=TRANSPARENT
-        )
-    return b"".join([*parts, b";"])
+        changed = ImageChops.difference(before, canvas).getbbox() if index else (0, 0, *canvas.size)
+        box = changed or (0, 0, 1, 1)
+        options = {"duration": delay * 10, "disposal": KEEP_FRAME, "transparency": TRANSPARENT}
+        file.writelines(GifImagePlugin.getdata(canvas.crop(box), box[:2], **options))
+    file.write(b";")
+    return file.getvalue()
 
 
 def _timed(film: Film) -> Iterator[tuple[Frame, int]]:
@@ -63,15 +64,18 @@ def _timed(film: Film) -> Iterator[tuple[Frame, int]]:
 
 
 def _palette(film: Film, frame_image: Image.Image) -> Image.Image:
-    """255 colours: the commonest inks and papers exactly, and the rest chosen for the glyphs' soft edges."""
+    """255 colours: the commonest inks, papers and their shades exactly, and a spread over all the rest."""
     counts = Counter([Tile(), Tile(cursor=True)])
     for line in film.lines[:: len(film.lines) // SAMPLED_LINES + 1]:
         counts.update(tiles(line))
-    flat: Counter[str] = Counter()
+    pens: Counter[tuple[str, str]] = Counter()
     for tile, count in counts.items():
-        flat.update({tile.pen.ink: count, tile.pen.paper: count})
+        pens[tile.pen.ink, tile.pen.paper] += count
+    common = [pair for pair, _ in pens.most_common()]
+    flat = list(dict.fromkeys(colour for pair in common for colour in pair))[:EXACT_COLOURS]
+    ramps = [(*pair, step / SHADES) for pair in common[:SHADED_PENS] for step in range(1, SHADES)]
     fixed = [theme.BACKGROUND, theme.TITLE_BACKGROUND, *(colour for _, colour in theme.BUTTONS)]
-    exact = dict.fromkeys([*fixed, *(colour for colour, _ in flat.most_common(EXACT_COLOURS))])
+    exact = dict.fromkeys([*fixed, *flat, *(theme.blend(*ramp) for ramp in ramps)])
     sample = list(counts)[:: len(counts) // SAMPLED_TILES + 1]
     title_bar = frame_image.crop((0, 0, frame_image.width, theme.TITLE_BAR))
     pixels = b"".join(image.tobytes() for image in (title_bar, *(draw_tile(tile, 1) for tile in sample)))

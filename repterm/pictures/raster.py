@@ -17,9 +17,11 @@ from repterm.pictures.theme import CELL_HEIGHT, CELL_WIDTH, MARGIN, TITLE_BAR, P
 
 MAX_PIXELS = 64_000_000
 PNG_SCALE = 2  # sharp on dense displays
+SHADES = 8  # steps in a soft edge at scale 1: few enough to compress, and to fit a palette
 
 _DRAWN = re.compile(f"[{DRAWN}]")
-_OVERSAMPLING = 4
+_OVERSAMPLING = 16
+_FEW_SHADES = [round(round(level / 255 * SHADES) / SHADES * 255) for level in range(256)]
 
 
 class Tile(NamedTuple):
@@ -93,6 +95,8 @@ def draw_tile(tile: Tile, scale: int) -> Image.Image:
         if _DRAWN.fullmatch(text)
         else glyph(text, width, pen.bold, pen.italic, scale)
     )
+    if scale == 1 and shape.mode == "L":
+        shape = shape.point(_FEW_SHADES)
     image = Image.new("RGB", shape.size, pen.paper)
     image.paste(shape if shape.mode == "RGBA" else pen.ink, mask=shape)
     for top in pen.rules:

@@ -20,12 +20,13 @@ from repterm.pictures.theme import (
 )
 from repterm.screen.view import Run
 
-# The style sheet that the elements need, under an ancestor of class `term`.
+# The style sheet that the elements need, under an ancestor of class `term`. No selector names that ancestor,
+# because it cannot be seen from inside a `<use>`.
 LINE_STYLE = (
     f".term{{fill:{FOREGROUND};font:{FONT_SIZE}px ui-monospace,Menlo,'DejaVu Sans Mono','Cascadia Mono',"
     "Consolas,'Liberation Mono',monospace;font-variant-ligatures:none;text-rendering:geometricPrecision}"
-    ".term text{white-space:pre}.term .b{font-weight:700}.term .i{font-style:italic}"
-    ".term .m{text-anchor:middle}.term rect,.term .s{shape-rendering:crispEdges}"
+    "text{white-space:pre}text.b{font-weight:700}text.i{font-style:italic}"
+    "text.m{text-anchor:middle}rect,path.s{shape-rendering:crispEdges}"
 )
 
 _DRAWN = re.compile(f"[{DRAWN}]")
@@ -40,14 +41,16 @@ def line_markup(line: Line) -> str:
         if paper != BACKGROUND:
             first, *rest = runs
             width = first.width + sum(run.width for run in rest)
-            papers.append(_rect(first.col, width, 0, CELL_HEIGHT, paper))
+            place = f'x="{first.col * CELL_WIDTH}" width="{width * CELL_WIDTH}" height="{CELL_HEIGHT}"'
+            papers.append(f"<rect {place}{_fill(paper)}/>")
     return "".join([*papers, *map(_run_markup, line)])
 
 
 @lru_cache(maxsize=4096)
 def _run_markup(run: Run) -> str:
     pen = pen_for(run.style)
-    rules = "".join(_rect(run.col, run.width, top, 1, pen.ink) for top in pen.rules)
+    left, right = run.col * CELL_WIDTH, (run.col + run.width) * CELL_WIDTH
+    rules = "".join(f'<path d="{_outline((left, y, right, y + 1))}"{_fill(pen.ink)}/>' for y in pen.rules)
     if run.text.isascii():
         return _stretched(run.col, run.text, pen) + rules
     parts = []
@@ -117,11 +120,6 @@ def _figures(col: int, chars: list[str], pen: Pen) -> Iterator[str]:
 def _outline(rect: Rect) -> str:
     left, top, right, bottom = rect
     return f"M{left:g} {top:g}H{right:g}V{bottom:g}H{left:g}z"
-
-
-def _rect(col: int, width: int, top: int, height: int, colour: str) -> str:
-    place = f'x="{col * CELL_WIDTH}"' + f' y="{top}"' * bool(top)
-    return f'<rect {place} width="{width * CELL_WIDTH}" height="{height}"{_fill(colour)}/>'
 
 
 def _look(pen: Pen, *classes: str) -> str:
