@@ -25,6 +25,8 @@ _INPUT_WAITS = (
     b"n_tty_read",
     b"do_select",
     b"do_poll",
+    b"do_sys_poll",
+    b"core_sys_select",
     b"poll_schedule",
     b"ep_poll",
     b"do_epoll",
