@@ -64,6 +64,11 @@ def prepare(
             f"{command!r} alone would do nothing, as each command gets its own shell: "
             "use terminal.cd(path), or terminal.shell() to keep one"
         )
+    shell_variables: dict[str, str] = {}
+    if mode == "shell":
+        from repterm.terminal.shell_setup import set_up
+
+        command, shell_variables = set_up(command, session, options)
     for rewrite in session.rewriters:
         if (rewritten := rewrite(command)) is not None:
             command = as_command(rewritten)
@@ -74,7 +79,10 @@ def prepare(
     first_on_path = ":".join(each.first_on_path for each in sessions if each.first_on_path)
     for each in reversed(sessions):
         changes |= each.variables
-    environment = build_environment(changes, cwd, first_on_path, pagers=mode != "run")
+    if first_on_path and "BASH_ENV" in options.env:  # the fakes have one too, and the test's own wins
+        changes["BASH_ENV"] = options.env["BASH_ENV"]
+    changes |= shell_variables
+    environment = build_environment(changes, cwd, first_on_path, pagers=mode == "spawn")
     if isinstance(command, str):
         bash = os.fsdecode(find_program("bash", os.environb.get(b"PATH", b"") + b":/bin", cwd))
         command = [bash, "--noprofile", "--norc", "-c", command, "bash"]

@@ -19,11 +19,11 @@ _TOGGLE_LENGTH = len(_PASTE_MODE) + 1
 class Transcript:
     """Reads a command's buffer as far as a search needs, and forgets what has been matched."""
 
-    def __init__(self, buffer: bytearray) -> None:
+    def __init__(self, buffer: bytearray, start: int = 0) -> None:
         self.text = ""
         self._last_line = ""
         self._buffer = buffer
-        self._read = 0
+        self._read = start
         self._transcriber = Transcriber()
         self._searched = 0
         self._open: list[Typed] = []  # input whose echo has not ended

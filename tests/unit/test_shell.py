@@ -1,0 +1,104 @@
+import re
+
+import pytest
+
+from repterm.errors import CallTimeout, CheckFailed, OverBudget, ReptermError
+from repterm.terminal.events import CommandStarted, Input
+from repterm.terminal.prompt import Prompt
+
+
+def test_the_log_holds_only_what_the_test_asked_for(term):
+    term.shell().run("echo a\necho b")
+    started, typed = (event for event in term.session.events if isinstance(event, CommandStarted | Input))
+    assert (started.command, started.mode, dict(started.env)) == ("bash", "shell", {})
+    assert (typed.kind, typed.text) == ("line", "echo a\necho b")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        # What bash 3.2 offers: no PS0, no bracketed paste, and the keypad mode.
+        "bind 'set enable-bracketed-paste off'; bind 'set enable-keypad on'; __repterm_begin=",
+        "bind 'set enable-bracketed-paste off'; __repterm_begin=",
+        "set +o emacs",
+        "set -o vi",
+        "PS0= PS1= PS2=",
+        "printf() { :; }",
+        "exec 2>/dev/null",
+    ],
+)
+def test_bash_stays_exact_however_it_is_set(term, setting):
+    sh = term.shell()
+    sh.run(setting)
+    for line, output, code in [("echo a; false", "a\n", 1), ("echo b\nsleep 0.05\necho -n c", "b\nc", 0)]:
+        result = sh.run(line)
+        assert (result.output, result.code) == (output, code)
+
+
+def test_many_lines_stay_in_step(term):
+    sh = term.shell()
+    assert [sh.run(f"echo {n}").output for n in range(500)] == [f"{n}\n" for n in range(500)]
+
+
+@pytest.mark.parametrize("name", ["bash", "zsh", "fish"])
+def test_a_before_command_hook_can_wrap_a_shell(term, need, name):
+    need(name)
+    term.session.rewriters.append(lambda command: f"env WRAPPED=yes {command}")
+    assert term.shell(name).run("echo $WRAPPED").output == "yes\n"
+
+
+def test_a_line_that_ignores_the_interrupt_is_never_mistaken_for_the_next(term, tmp_path):
+    sh = term.shell(wait_timeout=0.2)
+    sh.run("trap '' INT")
+    with pytest.raises(CallTimeout, match="waiting for input"):
+        sh.run("head -1", timeout=0.3)
+    with pytest.raises(CheckFailed, match="prompt to return"):
+        sh.run("echo next")
+    sh.send("enough")
+    assert sh.run("echo next").output == "next\n"
+
+
+def test_endless_output_is_stopped(term):
+    with pytest.raises(OverBudget, match="max_output"):
+        term.shell(max_output="1MB").run("yes")
+
+
+def test_slips_are_clear_errors(term):
+    for arguments, words in [
+        (("python3",), "prompt="),
+        (("bash -e",), "no arguments"),
+        (("cat", ""), "empty"),
+    ]:
+        with pytest.raises(ReptermError, match=words):
+            term.shell(*arguments)
+    with pytest.raises(ReptermError, match="always there"):
+        term.shell("cat", re.compile(">*"))
+    with pytest.raises(ReptermError, match="no such file"):
+        term.shell("/nowhere/zsh")
+    with pytest.raises(CheckFailed, match=r"the prompt '> '.*has ended"):
+        term.shell("echo hello", "> ")
+    sh = term.shell()
+    for line, words in [("echo \x03", "takes for a key"), ("x" * 200_000, "too many")]:
+        with pytest.raises(ReptermError, match=words):
+            sh.run(line)
+    assert sh.run("echo fine").output == "fine\n"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "lines", "first", "text", "answer"),
+    [
+        (">>> ", 1, "hi\n>>> ", "a\nb>>> ", "a\nb"),
+        (">>>", 1, ">>> ", ">>> \n>>> ", ">>> \n"),
+        ("> ", 1, "db> ", "a\ndb> ", "a\n"),
+        ("> ", 1, "db> ", "a\nother> ", "a\n"),
+        ("> ", 2, "[1]\n> ", "a\n[2]\n> ", "a\n"),
+        ("top\n> ", 1, "top\n> ", "a\ntop\n> ", "a\n"),
+        (re.compile(r"^\d+\$ "), 1, "1$ ", "a\n22$ ", "a\n"),
+        (re.compile(r"\s*>$"), 1, ">", "a\n\n>", "a\n\n"),
+    ],
+)
+def test_a_prompt_is_cut_from_the_answer(pattern, lines, first, text, answer):
+    prompt = Prompt(pattern, lines)
+    prompt.learn(first)
+    assert prompt.ends(text) and not prompt.ends(text + "x") and not prompt.ends(text + "\n")
+    assert text[: prompt.start_in(text)] == answer
