@@ -82,20 +82,21 @@ class Grid(Movement):
 
     def draw(self, data: str) -> None:
         """Write text that holds no control characters."""
-        self.repeatable = data
         if charset := self.charsets[self.charset]:
             data = data.translate(charset)
         if data.isascii():
+            self.repeatable = data
             if self.cursor.x + len(data) <= self.columns:
                 self._write(data)
             else:
                 self._flow(data)
             return
-        first, *marked = data.translate(_AS_CELLS).split(_MARK)
-        self._flow(first.split(_CELL_END)[:-1])
-        for piece in marked:
-            self._combine(piece[0])
-            self._flow(piece[1:].split(_CELL_END)[:-1])
+        for index, piece in enumerate(data.translate(_AS_CELLS).split(_MARK)):
+            if index:
+                self._combine(piece[0])
+            if cells := piece[bool(index) :].split(_CELL_END)[:-1]:
+                self.repeatable = cells[-1] or cells[-2]
+                self._flow(cells)
 
     def _write(self, cells: Sequence[str]) -> None:
         """Write cells that fit in the row."""

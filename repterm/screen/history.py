@@ -38,14 +38,13 @@ class History:
 
     def append(self, row: str) -> None:
         """Add a row."""
-        self.entries.append(row)
-        if len(self.entries) > 2 * self.limit:
-            self.entries = self.entries[len(self.entries) - self.limit :]
+        self.extend((row,))
 
     def extend(self, rows: Iterable[str]) -> None:
         """Add rows."""
-        for row in rows:
-            self.append(row)
+        self.entries += rows
+        if len(self.entries) > 2 * self.limit:
+            self.entries = self.entries[len(self.entries) - self.limit :]
 
     def defer(self, lines: Deferred) -> None:
         """Add lines that are not laid out yet."""

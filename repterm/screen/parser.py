@@ -15,10 +15,10 @@ _STRINGS = "]PX^_"
 _CONTROL = re.compile(
     rf"""([\0-\x1f\x7f-\x9f](?:
         (?<=\x1b) [{_INSIDE}]*+ (?:
-            \[ [ -?{_INSIDE}]*+ [@-~]?
+            \[ [ -?{_INSIDE}]*+ [^\x18\x1a\x1b]?
           | \] [^\a\x18\x1a\x1b]*+ [\a\x18\x1a]?
           | [PX^_] [^\x18\x1a\x1b]*+ [\x18\x1a]?
-          | [ -/{_INSIDE}]*+ [0-~]?
+          | [ -/{_INSIDE}]*+ [^\x18\x1a\x1b]?
         )
       | (?<=\r) \n
       |

@@ -26,6 +26,10 @@ def play_lines(parser: Parser, text: str, start: int, end: int) -> None:
     """Play a stretch of text that holds no obstacle."""
     device = parser.device
     last = text.rfind("\r\n", start, end) + 2
+    if not parser.idle:  # a read ended inside a sequence
+        first = _after_lines(text, start, end, 1)
+        parser.feed(text[start:first])
+        start = first
     # After this many line ends the cursor is on a new bottom row, whatever the screen held.
     first = _after_lines(text, start, last, device.lines - device.cursor.y)
     if _after_lines(text, first, last, _FEWEST_LINES) < last and parser.idle and device.lines > 1:
@@ -58,7 +62,7 @@ def _scroll(parser: Parser, text: str, start: int, end: int) -> None:
 
     history = device.history
     if not device.alternate:
-        history.extend(row.line() for row in device.rows[:-1])
+        history.extend([row.line() for row in device.rows[:-1]])
         _defer(device, text, start, shown)
     _keep_side_effects(parser, text, start, shown)
     # The last lines push out the rows that were just saved, and perhaps some of their own.
@@ -103,7 +107,7 @@ def _show(parser: Parser, text: str) -> None:
         return
     block = _Block(device, text)
     if not device.alternate:
-        device.history.extend(row.line() for row in device.rows[: len(lines)])
+        device.history.extend([row.line() for row in device.rows[: len(lines)]])
     device.rows[-1:-1] = [_LazyRow(line, block, index) for index, line in enumerate(lines, -len(lines) - 1)]
     del device.rows[: len(lines)]
     _keep_side_effects(parser, text, 0, len(text))
