@@ -3,7 +3,6 @@
 import _socket
 import atexit
 import os
-import select
 import signal
 import sys
 import termios
@@ -111,12 +110,6 @@ class Host:
         room = _PTY_CAPACITY
         while room > 0 and (count := self._read_terminal()):
             room -= count
-
-    def has_unread_input(self) -> bool:
-        """Whether input is waiting for the program. Asking also makes the kernel deliver it."""
-        poll = select.poll()
-        poll.register(self.slave, select.POLLIN)
-        return any(events & select.POLLIN for _, events in poll.poll(0))
 
     def _read_messages(self) -> None:
         try:

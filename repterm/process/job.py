@@ -189,7 +189,7 @@ class Job:
 
     def has_unread_input(self) -> bool:
         """Whether typed input is waiting for the program."""
-        return self._typed and self._host.has_unread_input()
+        return self._typed and system.has_unread_input(self._host.slave)
 
     def activity(self) -> str:
         """`busy`, `reading` or `asleep`."""

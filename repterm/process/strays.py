@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from collections.abc import Set
 from contextlib import suppress
 
@@ -11,7 +12,9 @@ from repterm.process.host import leader_pids
 
 def own_children() -> set[int]:
     """This process's children, session leaders aside."""
-    return set(system.children(os.getpid())) - leader_pids()
+    # Our own threads start nothing, and a thread that ends leaves its children to the main one.
+    alone = all(thread.name.startswith(("repterm-", "MainThread")) for thread in threading.enumerate())
+    return set(system.children(os.getpid(), main_thread_only=alone)) - leader_pids()
 
 
 def end_tree(child: int) -> None:

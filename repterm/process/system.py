@@ -5,8 +5,11 @@ The session leader imports this at start-up, so it stays clear of slow imports.
 
 from __future__ import annotations
 
+import fcntl
 import os
+import select
 import sys
+import termios
 
 LINUX = (
     sys.platform == "linux"
@@ -42,11 +45,18 @@ def adopt_orphans() -> None:
 
 
 def _read(path: str) -> bytes:
+    # Several times quicker than a file object, and this runs for every test.
+    content = b""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
+        file = os.open(path, os.O_RDONLY)
+        try:
+            while more := os.read(file, 4096):
+                content += more
+        finally:
+            os.close(file)
     except OSError:  # the process has gone
-        return b""
+        pass
+    return content
 
 
 def _threads(pid: int) -> list[str]:
@@ -56,16 +66,26 @@ def _threads(pid: int) -> list[str]:
         return []
 
 
-def children(pid: int) -> list[int]:
+def children(pid: int, *, main_thread_only: bool = False) -> list[int]:
     """The direct children of a process, unreaped ones included."""
     if LINUX:
-        return [int(child) for thread in _threads(pid) for child in _read(thread + "/children").split()]
+        threads = [f"/proc/{pid}/task/{pid}"] if main_thread_only else _threads(pid)
+        return [int(child) for thread in threads for child in _read(thread + "/children").split()]
     import psutil
 
     try:
         return [child.pid for child in psutil.Process(pid).children()]
     except psutil.Error:
         return []
+
+
+def has_unread_input(tty: int) -> bool:
+    """Whether input is waiting in a terminal. On Linux, asking also makes the kernel deliver it."""
+    if LINUX:
+        poll = select.poll()
+        poll.register(tty, select.POLLIN)
+        return any(events & select.POLLIN for _, events in poll.poll(0))
+    return any(fcntl.ioctl(tty, termios.FIONREAD, bytes(4)))
 
 
 def descendants(pid: int) -> list[int]:

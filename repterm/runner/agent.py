@@ -1,5 +1,6 @@
 """What a worker does: load files and run tests on request, and tell the parent how it goes."""
 
+import gc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,9 @@ from repterm.runner.guard import Guard
 from repterm.runner.loader import Loader
 from repterm.runner.model import Test
 from repterm.runner.results import Failure, TestInfo, TestResult
+from repterm.terminal.execution import Execution
+
+_COLLECT_EVERY = 16 * 1024 * 1024
 
 
 class Entry(NamedTuple):
@@ -78,6 +82,7 @@ class Agent:
         self._loader = Loader(run.settings, run.request)
         self._executor = Executor(run, guard, watcher)
         self._files: dict[Path, dict[str, Test] | Failure | None] = {}
+        self._collected_at = 0
         guard.on_stuck = self._on_stuck
 
     def serve(self, order: Order) -> None:
@@ -154,8 +159,16 @@ class Agent:
                 )
                 result = TestResult(info, "failed", failures=(failure,))
             self._send(result)
+            self._free_large_logs()
             if result.failures and self._run.request.fail_fast:
                 break
+
+    def _free_large_logs(self) -> None:
+        # A log is held by reference cycles, and the collector goes by the count of objects, not their size.
+        self._executor.current = None
+        if Execution.bytes_read - self._collected_at > _COLLECT_EVERY:
+            self._collected_at = Execution.bytes_read
+            gc.collect()
 
     def _on_stuck(self, error: BaseException) -> None:
         if self._executor.current:

@@ -51,6 +51,20 @@ class Member:
         self.secrets: list[SecretSource] = []
         self.overran = False
         self.dismissed = False
+        self.scratch = ""
+        self.code: int | None = None
+
+    def has_ended(self, flags: int = 0) -> bool:
+        """Reap the worker; without `os.WNOHANG`, wait for that."""
+        if self.code is None and (reaped := os.waitpid(self.pid, flags))[0]:
+            self.code = os.waitstatus_to_exitcode(reaped[1])
+        return self.code is not None
+
+    def signal(self, number: int) -> None:
+        """Signal the worker, unless it has been reaped and its id may be another's."""
+        if self.code is None:
+            with suppress(OSError):
+                os.kill(self.pid, number)
 
 
 class Crew:
@@ -82,14 +96,13 @@ class Crew:
         self.interruptions += 1
         for member in self.members:
             member.board.ask_to_stop()
-            with suppress(OSError):
-                os.kill(member.pid, signal.SIGINT if self.interruptions == 1 else signal.SIGKILL)
+            member.signal(signal.SIGINT if self.interruptions == 1 else signal.SIGKILL)
 
     def hire(self) -> Member:
         """Start a worker."""
         member = Member()
         self._hired += 1
-        scratch = os.path.join(self._scratch, str(self._hired))
+        member.scratch = scratch = os.path.join(self._scratch, str(self._hired))
         os.mkdir(scratch)
         member.printed = os.open(
             path := os.path.join(scratch, "printed"), os.O_RDWR | os.O_CREAT | os.O_APPEND
@@ -131,14 +144,12 @@ class Crew:
         ready = {key.data for key, _ in self._selector.select(TICK)}
         for member in list(self.members):
             # A dead worker's pipe stays open if a process that it forked lives on, so ask the kernel too.
-            ended = member not in ready and os.waitid(
-                os.P_PID, member.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT
-            )
+            ended = member not in ready and member.has_ended(os.WNOHANG)
             if member in ready or ended:
-                yield from self._hear(member, bool(ended))
+                yield from self._hear(member, ended)
             elif 0 < member.board.read().deadline < monotonic() - _KILL_GRACE:
                 member.overran = True
-                os.kill(member.pid, signal.SIGKILL)
+                member.signal(signal.SIGKILL)
 
     def _hear(self, member: Member, ended: bool) -> Iterator[tuple[Member, Any]]:
         try:
@@ -160,14 +171,15 @@ class Crew:
     def _bury(self, member: Member) -> Died:
         self.members.remove(member)
         self._selector.unregister(member.inbox.pipe)
-        if member.order is not None:  # it may only have closed its pipe
-            os.kill(member.pid, signal.SIGKILL)
-        code = os.waitstatus_to_exitcode(os.waitpid(member.pid, 0)[1])
+        if member.code is None and member.order is not None:
+            with suppress(OSError):  # it may only have closed its pipe; its leaders clean up by themselves
+                os.killpg(member.pid, signal.SIGKILL)
+            member.signal(signal.SIGKILL)
+        member.has_ended()
+        code = member.code or 0
         if system.LINUX and self._adopting:
             strays.end_strays({other.pid for other in self.members})
-        elif member.order is not None:
-            with suppress(OSError):  # it led its own group, and its leaders clean up after themselves
-                os.killpg(member.pid, signal.SIGKILL)
+        remove_tree(member.scratch)
         printed = _without_our_frames(channel.take_printed(member.printed))
         for descriptor in (member.inbox.pipe, member.printed, *([] if member.dismissed else [member.orders])):
             os.close(descriptor)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-_PACKAGE = "repterm_tests"
+PACKAGE = "repterm_tests"
 
 
 def _provides(folder: str, name: str) -> bool:
@@ -67,7 +67,7 @@ class Neighbours:
         """An empty module for a file, in a package that mirrors its folders so that relative imports work."""
         package = ""
         for folder in self.folders_down_to(path.parent):
-            part = _PACKAGE if not package else folder.name.replace(".", "·")
+            part = PACKAGE if not package else folder.name.replace(".", "·")
             package = f"{package}.{part}" if package else part
             while package in sys.modules and getattr(sys.modules[package], "__path__", None) != [str(folder)]:
                 package += "_"

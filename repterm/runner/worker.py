@@ -1,5 +1,6 @@
 """The inside of a worker process."""
 
+import atexit
 import faulthandler
 import math
 import os
@@ -7,17 +8,22 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from time import monotonic
 from typing import Any, NoReturn
 
 from repterm.files import remove_tree
 from repterm.process import host, strays, system
 from repterm.runner import channel
-from repterm.runner.agent import Agent
+from repterm.runner.agent import Agent, Finish
 from repterm.runner.context import RunContext, Scope
 from repterm.runner.executor import Watcher
 from repterm.runner.guard import Guard
 from repterm.runner.model import Suite
+from repterm.runner.neighbours import PACKAGE
 from repterm.terminal.session import Session
+
+_EXIT_TIME = 10.0
+_abandoning = threading.Lock()
 
 
 class _Housekeeper(Watcher):
@@ -72,23 +78,31 @@ def _redirect(printed: int) -> None:
 
 def _die_with_parent(lifeline: int, scratch: str) -> None:
     os.read(lifeline, 1)
-    _leave(scratch, orphaned=True)
+    _abandon(scratch)
 
 
-def _leave(scratch: str, *, orphaned: bool) -> NoReturn:
+def _abandon(scratch: str) -> NoReturn:
+    """The parent has been killed: leave at once, and take everything along."""
+    _abandoning.acquire()
     try:
-        if orphaned:
-            strays.end_strays()
-            for leader in host.leader_pids():
-                strays.end_tree(leader)
-        else:
-            host.close_pool()
+        for leader in host.leader_pids():
+            strays.end_tree(leader)
         strays.end_strays()
-        remove_tree(scratch)
-        if orphaned:
-            os.rmdir(os.path.dirname(scratch))
+        # Moved first, as a test may still be making files in it.
+        os.rename(scratch, doomed := scratch + ".abandoned")
+        remove_tree(doomed)
+        os.rmdir(os.path.dirname(scratch))
     finally:
         os._exit(0)
+
+
+def _retire() -> None:
+    """Do what a Python that exits would do for test code. It cannot just exit: the stack is the parent's."""
+    atexit._run_exitfuncs()
+    for name, module in list(sys.modules.items()):
+        if name.startswith(PACKAGE):
+            vars(module).clear()  # closes, and so flushes, the files that it left open
+    strays.end_strays()
 
 
 def serve(
@@ -101,6 +115,7 @@ def serve(
     scratch: str,
 ) -> NoReturn:
     """Serve orders until their pipe closes. Never returns to the code that forked."""
+    parent, dismissed = os.getppid(), False
     try:
         os.setsid()  # Ctrl-C at the keyboard goes to the parent alone, which decides what it means
         _redirect(printed)
@@ -112,7 +127,7 @@ def serve(
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         host.warm_up()
         system.adopt_orphans()
-        threading.Thread(target=_die_with_parent, args=(lifeline, scratch), daemon=True).start()
+        threading.Thread(None, _die_with_parent, "repterm-lifeline", (lifeline, scratch), daemon=True).start()
         housekeeper = _Housekeeper(board, printed)
         guard.announce = housekeeper.announce
         me, sending = os.getpid(), threading.RLock()
@@ -129,12 +144,18 @@ def serve(
         while (received := inbox.read()) is not None:
             for order in received:
                 agent.serve(order)
+                dismissed = isinstance(order, Finish)
                 housekeeper.announce(math.inf, 0, "")
+        if dismissed:
+            housekeeper.announce(monotonic() + _EXIT_TIME, _EXIT_TIME, "exiting")
+            _retire()
     except BrokenPipeError:
-        _leave(scratch, orphaned=True)
+        _abandon(scratch)
     except BaseException:
         import traceback
 
         traceback.print_exc()
         os._exit(70)
-    _leave(scratch, orphaned=False)
+    if not dismissed or os.getppid() != parent:
+        _abandon(scratch)
+    os._exit(0)

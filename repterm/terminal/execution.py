@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from time import monotonic
 
 from repterm.errors import ReptermError
@@ -32,6 +33,8 @@ def over_budget(options: Options, duration: float | None, peak_memory: float | N
 class Execution:
     """Lives under the pump's lock, from the command's start until `end`."""
 
+    bytes_read = 0  # by all of them
+
     def __init__(
         self, session: Session, display: Display, started: CommandStarted, launch: Launch, options: Options
     ) -> None:
@@ -49,6 +52,7 @@ class Execution:
         self.limits_reported = False
         self.stopped = False
         self.looks = 0  # how often the test has waited on it or read its screen
+        self.tap: Callable[[bytes], None] | None = None  # gets all output as it comes, and b"" at the exit
         self._session, self._display = session, display
         self._queries = QueryDetector()
         self._last_output: Output | None = None
@@ -58,6 +62,7 @@ class Execution:
         if self.overflowed:
             return
         self.size += len(data)
+        Execution.bytes_read += len(data)
         if self.size > self.options.max_output:
             self.overflowed = True
             self.stop()
@@ -74,10 +79,14 @@ class Execution:
             self._last_output = Output(now, self.started.terminal, stream, buffer, start, len(buffer))
             events.append(self._last_output)
         self._display.note_output(stream, buffer, start)
+        if self.tap:
+            self.tap(data)
         if stream == "pty" and self._queries.sees(data):
             self._answer_queries()
 
     def _answer_queries(self) -> None:
+        if self._session.pacer and not self._session.pacer.may_answer(self):
+            return
         self._display.emulator()
         replies, self._display.replies = self._display.replies, b""
         if replies and self.job.backlog < _REPLY_BACKLOG:
@@ -106,6 +115,8 @@ class Execution:
             peak_memory=peak,
             options=self.options,
         )
+        if self.tap:
+            self.tap(b"")
 
     @property
     def live(self) -> bool:
