@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from operator import attrgetter
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 
 PROMPT = "\x1b[1;32m$\x1b[0m "
 _COMMENT = "\x1b[90m# {}\x1b[0m\r\n"
-_SHELLS = ("bash", "zsh", "fish")
 _LONGEST_COMMAND = 1000  # characters shown
 _LONGEST_LABEL = 200
 
@@ -51,6 +51,12 @@ def _printable(text: str) -> str:
     """Text with control characters other than newline spelt out, as in `^[`."""
     text = re.sub("[\x80-\x9f]", "\ufffd", text.replace("\t", " "))
     return re.sub("[\x00-\x09\x0b-\x1f\x7f]", lambda control: "^" + chr(ord(control[0]) ^ 0x40), text)
+
+
+def _without_home(line: str) -> str:
+    """A command with `~` for the home folder, whose path names the user."""
+    home = os.path.expanduser("~").rstrip("/")
+    return re.sub(rf"(?<![^\s=]){re.escape(home)}(?=/)", "~", line) if home else line
 
 
 def _shortened(text: str, limit: int) -> str:
@@ -196,7 +202,7 @@ class _Director:
         if terminal in self._on_screen:
             self._prompt(terminal)
         self._resize(terminal, started.cols, started.rows)
-        line = self._secrets.mask(command_line(started.command).strip())
+        line = _without_home(self._secrets.mask(command_line(started.command).strip()))
         if terminal in self._prompted:
             delay = self._delay(take)
             keys = _shortened(_printable(line), _LONGEST_COMMAND)
@@ -217,7 +223,7 @@ class _Director:
         stage.wait(min(output.time - self._real_time, _LONGEST_SILENCE))
         if take.floods:
             assert self._panes
-            data = output.shown()
+            data = take.data(place)
             take.placement.skim(data)
             self._panes.pour(terminal, data)
             self._unread += len(data)
@@ -270,4 +276,8 @@ class _Director:
 
 def _is_bare_shell(take: Take) -> bool:
     """Whether it is a shell, which as a terminal's first command needs no line that starts it."""
-    return take.started.mode == "shell" and command_line(take.started.command) in _SHELLS
+    if take.started.mode != "shell":
+        return False
+    from repterm.terminal.shell_setup import shell_kind
+
+    return shell_kind(take.started.command) is not None

@@ -78,7 +78,7 @@ class Panes(Stage):
             self._emulators[terminal].feed(text.encode(errors="replace"))
 
     def pour(self, terminal: int, data: bytes) -> None:
-        """Draw part of a flood, which has been neither sieved nor masked: only its screens are kept."""
+        """Draw part of a flood, which need be neither sieved nor masked: only its screens are kept."""
         self._touch(terminal)
         self._poured = True
         for start in range(0, len(data), _BLOCK):

@@ -32,8 +32,8 @@ class Placement:
         self._cols, self._rows = cols, rows
         self._aligned = False  # the cast's screen is the test's
         self._drawn: list[str] = []
-        self._sets_modes = False
-        self._tail = "\n"  # the end of what went to the main screen
+        self._reset = ""  # what undoes the modes that it may have set
+        self._tail = "\r\n"  # the end of what went to the main screen
         self._row = 0  # the cursor is at least this far down,
         self._col = 0  # at most this far right,
         self._below = 0  # and has at least this many visited rows below it
@@ -45,7 +45,8 @@ class Placement:
 
     def place(self, text: str) -> str:
         """What to write for the next piece of sieved output."""
-        self._sets_modes = self._sets_modes or "\x1b" in text or "\x0e" in text
+        if self._reset != RESET_MODES and ("\x1b" in text or "\x0e" in text):
+            self._reset = RESET_MODES if re.search(r"\x0e|\x1b(?!\[[0-9;:]*[mK])", text) else "\x1b[0m"
         placed, position, fits = [], 0, True
         for switch in [*_SWITCH.finditer(text), None]:
             stretch = text[position : switch.start() if switch else None]
@@ -79,7 +80,7 @@ class Placement:
 
     def skim(self, data: bytes) -> None:
         """Take note of output that is too long to follow, and that an aligned screen receives as it is."""
-        self._sets_modes = True
+        self._reset = RESET_MODES
         entered, left = data.rfind(_ENTER_ALTERNATE.encode()), data.rfind(LEAVE_ALTERNATE.encode())
         if entered != left:
             self.alternate = entered > left
@@ -89,15 +90,15 @@ class Placement:
     @property
     def fills_screen(self) -> bool:
         """Whether a prompt could take the place of some of the output."""
-        return self.alternate or (self._aligned and self._sets_modes and self._row < self._rows - 1)
+        return self.alternate or (self._aligned and self._reset == RESET_MODES and self._row < self._rows - 1)
 
     def finish(self) -> str:
         """What takes the terminal to an empty line, with its modes as they were at first."""
-        reset = LEAVE_ALTERNATE * self.alternate + RESET_MODES * self._sets_modes
+        reset = LEAVE_ALTERNATE * self.alternate + self._reset
         if self._lowest > self._row and not self._aligned:
             reset += f"\x1b[{self._lowest - self._row}B"
         elif re.search(_EMPTY_LINE, self._tail):
-            return reset + "\r" + "\x1b[J" * self._sets_modes
+            return reset + "\r" * (not self._tail.endswith("\r\n")) + "\x1b[J" * (self._reset == RESET_MODES)
         return reset + "\r\n\x1b[J"
 
     def _follow(self, text: str) -> bool:

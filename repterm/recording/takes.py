@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from repterm.recording.placement import Placement
 from repterm.recording.sieve import Sieve
 from repterm.recording.typist import Typist
-from repterm.terminal.events import Check, CommandExited, CommandStarted, Event, Output
+from repterm.terminal.events import Check, CommandExited, CommandStarted, Event, Input, Output
 from repterm.terminal.secrets import Secrets
 
 FLOOD = 512 * 1024  # bytes from one command; of more, a cast keeps screens instead of the stream
+_MASKED_FLOOD = 32 * 1024 * 1024
 
 
 class Take:
@@ -24,7 +25,10 @@ class Take:
         self.size = 0
         self.placement = Placement(started.cols, started.rows)
         self.typist = Typist()
-        self._texts: dict[int, str] = {}
+        self.typed_into = False
+        self._masked: dict[int, bytes] = {}
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._sieve = Sieve()
 
     @property
     def returns(self) -> bool:
@@ -37,17 +41,17 @@ class Take:
         return self.size > FLOOD
 
     def mask(self, secrets: Secrets) -> None:
-        """Prepare `text`, for which the whole stream must be known."""
-        decoder, sieve = codecs.getincrementaldecoder("utf-8")("replace"), Sieve()
+        """Mask its output, for which the whole stream must be known."""
         chunks = secrets.mask_chunks([output.shown() for output in self.outputs.values()])
-        self._texts = {
-            place: sieve.feed(decoder.decode(chunk))
-            for place, chunk in zip(self.outputs, chunks, strict=True)
-        }
+        self._masked = dict(zip(self.outputs, chunks, strict=True))
+
+    def data(self, place: int) -> bytes:
+        """The output at a place."""
+        return self._masked[place] if self._masked else self.outputs[place].shown()
 
     def text(self, place: int) -> str:
-        """The masked and sieved output at a place."""
-        return self._texts.pop(place)
+        """The same, decoded and sieved. Ask for each place once, in order."""
+        return self._sieve.feed(self._decoder.decode(self.data(place)))
 
 
 def read_takes(events: Sequence[Event], secrets: Secrets) -> dict[int, Take]:
@@ -57,6 +61,8 @@ def read_takes(events: Sequence[Event], secrets: Secrets) -> dict[int, Take]:
     for place, event in enumerate(events):
         if isinstance(event, CommandStarted):
             takes[place] = latest[event.terminal] = Take(event, place)
+        elif isinstance(event, Input) and event.terminal in latest:
+            latest[event.terminal].typed_into = True
         elif isinstance(event, Output | CommandExited | Check) and (take := latest.get(event.terminal)):
             take.ends = place
             if isinstance(event, Output):
@@ -65,6 +71,7 @@ def read_takes(events: Sequence[Event], secrets: Secrets) -> dict[int, Take]:
             elif isinstance(event, CommandExited):
                 take.exit = event
     for take in takes.values():
-        if not take.floods:
+        # A flood's screens are masked too, but only the stream tells a secret that is half typed.
+        if secrets and take.size <= (_MASKED_FLOOD if take.typed_into else FLOOD):
             take.mask(secrets)
     return takes

@@ -72,6 +72,7 @@ class Typist:
                 if not entry.shown and at > position:
                     yield wait, output[position:at], False
                     position, wait = at, 0.0
+                at += 2 * output.startswith("\b" + output[at], at + 1)  # less draws each key twice
                 yield wait + entry.waits[entry.shown], output[position : at + 1], True
                 position, wait, entry.missed = at + 1, 0.0, False
                 entry.shown += 1

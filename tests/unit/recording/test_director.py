@@ -173,6 +173,11 @@ def test_control_characters_in_a_command_or_a_name_are_text(played):
     assert played(cast).text == "# ^[[2J\n$ echo ^[[6n"
 
 
+def test_the_home_folder_is_a_tilde(played, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/ada")
+    assert played(Log().start(["/home/ada/bin/x", "/home/adam/y"]).cast()).text == "$ ~/bin/x /home/adam/y"
+
+
 def test_a_shell_brings_its_own_prompt(played):
     cast = Log().start("bash", "shell").out("% ").send("ls").out("ls\r\na\r\n% ").cast()
     assert played(cast).text == "% ls\na\n%"
@@ -183,6 +188,10 @@ def test_a_program_leaves_no_modes_to_the_next(played):
     screen = played(Log().run("a", "\x1b[?1049h\x1b[2;3r\x1b[31m\x1b(0\x1b[?25lq").run("b", "q\r\n").cast())
     assert screen.text == "$ a\n$ b\nq\n$"
     assert screen.cell(2, 0).fg is None and screen.cursor.visible
+
+
+def escapes(bodies):
+    return [f"\x1b{body}" for body in bodies.split()]
 
 
 FLOWING = [
@@ -200,8 +209,8 @@ FLOWING = [
     "\x1b[K",
     "\x1b[J",
 ]
-MOVING = [f"\x1b{rest}" for rest in "[A [2A [B [E [F [3C [D [4G M 7 8 [?1049h [?1049l [P [2@ [3b".split()]
-PLACING = [f"\x1b{rest}" for rest in "[H [3;4H [2J [1J [2;4r [r [L [M [S [T [2d c D [?47h [?47l [?7l".split()]
+MOVING = escapes("[A [2A [B [E [F [3C [D [4G M 7 8 [?1049h [?1049l [P [2@ [3b")
+PLACING = escapes("[H [3;4H [2J [1J [2;4r [r [L [M [S [T [2d c D [?47h [?47l [?7l")
 
 
 @pytest.mark.parametrize(
@@ -209,7 +218,7 @@ PLACING = [f"\x1b{rest}" for rest in "[H [3;4H [2J [1J [2;4r [r [L [M [S [T [2d 
 )
 def test_whatever_a_program_draws_the_cast_shows_what_the_test_saw(played, shows, pieces):
     chance = random.Random(7)
-    for _ in range(int(os.environ.get("REPTERM_ROUNDS", 300))):
+    for _ in range(300):
         log = Log(16, 6).run("old", "old\r\n" * chance.randrange(7)).start("new")
         emulator, seen = Emulator(16, 6), []
         chunks = ["".join(chance.choices(pieces, k=chance.randint(1, 5))) for _ in range(5)]
@@ -266,6 +275,14 @@ def test_a_flood_makes_a_small_cast_that_ends_right(played, shows, line):
     cast = log.exit(stopped=True).cast()
     assert len(dump_cast(cast)) < 50_000
     assert played(cast).text == emulator.screen().text
+
+
+def test_a_secret_typed_into_a_flooding_program_is_in_no_frame():
+    log = Log().start("app").out("\x1b[H" * FLOOD + "\x1b[8Ha long status line\x1b[H")
+    log.secrets.declare("kw7-Zq9_xv41Lm")
+    for key in "kw7-Zq9_xv41Lm":
+        log.add(Input, 1, "text", "", b"", True).out(key, 0.5)
+    assert "kw" not in written(log.cast())
 
 
 @pytest.mark.parametrize("terminals", [1, 2])
