@@ -14,10 +14,10 @@ BUTTONS = ((20, "#f2655c"), (40, "#f0bb45"), (60, "#4fc25a"))
 
 FOREGROUND, BACKGROUND = "#dde1e8", "#161920"
 TITLE_FOREGROUND, TITLE_BACKGROUND = "#9aa3b2", "#252a35"
-CURSOR_OPACITY = 0.55
+CURSOR_OPACITY = 0.45
 
 _ANSI = (
-    *("#20242d", "#e5606b", "#6cbf6b", "#dcb35c", "#4b86e0", "#bd78d9", "#45b3bf", "#c3c8d1"),
+    *("#20242d", "#e5606b", "#6cbf6b", "#dcb35c", "#3f76d6", "#bd78d9", "#45b3bf", "#c3c8d1"),
     *("#6c7585", "#ff8089", "#8ee08a", "#f7d57f", "#7fb0ff", "#dba0f2", "#72dae4", "#ffffff"),
 )
 _LEVELS = ("00", "5f", "87", "af", "d7", "ff")
@@ -41,7 +41,9 @@ class Pen(NamedTuple):
 @lru_cache(maxsize=4096)
 def pen_for(style: Style) -> Pen:
     """How to draw text of that style."""
-    ink, paper = _colour(style.fg, FOREGROUND), _colour(style.bg, BACKGROUND)
+    # As in xterm, bold brightens the first eight colours; programs such as dialog draw edges that way.
+    fg = style.fg + 8 if style.bold and isinstance(style.fg, int) and style.fg < 8 else style.fg
+    ink, paper = _colour(fg, FOREGROUND), _colour(style.bg, BACKGROUND)
     if style.reverse:
         ink, paper = paper, ink
     if style.dim:

@@ -12,6 +12,7 @@ from repterm.screen.emulator import Emulator
 from repterm.screen.view import text_width
 
 OPEN_FAILURES = 10
+LONG_RUN = 500
 TEXT_LIMIT = 100_000
 
 _STATUSES: tuple[Status, ...] = ("passed", "failed", "skipped")
@@ -19,7 +20,7 @@ _STATUSES: tuple[Status, ...] = ("passed", "failed", "skipped")
 
 def render_report(run: RunResult) -> str:
     """The page for `--html`: errors, then failed tests, then the others by file."""
-    parts = ["<main>", _header(run), _toolbar(run)]
+    parts = ['<main class="long">' if len(run.tests) > LONG_RUN else "<main>", _header(run), _toolbar(run)]
     if run.errors:
         errors = "".join(f'<div class="body">{_failure(error)}</div>' for error in run.errors)
         parts.append(
