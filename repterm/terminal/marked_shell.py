@@ -7,7 +7,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from repterm.terminal.execution import GLANCE, Execution
-from repterm.terminal.shell import QUOTE_NEXT, Answer, Shell
+from repterm.terminal.shell import LONG_LINE, PASTE_ON, QUOTE_NEXT, Answer, Shell, pasted
 from repterm.terminal.shell_setup import BASH_HOOK, MARK
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _EDITING_ENDS = {
 _TRAILER = rb"(?:\x1b\]133;D;[0-9]+(?:\x07|\x1b\\)|" + re.escape(BASH_HOOK.encode()) + rb"\r\n)\Z"
 _QUOTED = {ord(key): QUOTE_NEXT + key for key in "\t\n\x1b"}
 _QUOTED_FOR_FISH = _QUOTED | {0x1B: QUOTE_NEXT + "\x05"}
+_FISH_PASTE = QUOTE_NEXT + "\x10"
 
 
 class MarkedShell(Shell):
@@ -34,6 +35,8 @@ class MarkedShell(Shell):
     def __init__(self, terminal: TerminalCore, execution: Execution, kind: str) -> None:
         super().__init__(terminal, execution)
         self._kind = kind
+        if kind == "fish":
+            self._longest_line = 20_000
         self._editing_ends = re.compile(_EDITING_ENDS[kind] + b"|" + re.escape(_BEGIN))
         self._scanned = 0
         self._word = b""  # of the latest mark
@@ -75,8 +78,16 @@ class MarkedShell(Shell):
         # Before bash 4.4 nothing marks a beginning, so an older mark counts only while the editor listens.
         return self._is_idle() and (self._at >= since or self._is_raw())
 
+    def _keys(self, line: str) -> str:
+        long = len(line) > LONG_LINE
+        if self._kind == "fish":  # its own paste drops tabs
+            return _FISH_PASTE * long + line.translate(_QUOTED_FOR_FISH) + _FISH_PASTE * long
+        if long and "\x1b" not in line and self._buffer.find(PASTE_ON, self._after) >= 0:
+            return pasted(line)
+        return line.translate(_QUOTED)
+
     def _ask(self, line: str) -> Answer:
-        start = self._enter(line, line.translate(_QUOTED_FOR_FISH if self._kind == "fish" else _QUOTED))
+        start = self._enter(line, self._keys(line))
         self._scanned, self._word = start, b""
         self._await_answer(self._has_stopped)
         buffer = self._buffer
@@ -93,7 +104,9 @@ class MarkedShell(Shell):
             end = (
                 self._at if self._word.isdigit() and (ending is None or self._kind == "fish") else len(buffer)
             )
-            raw = buffer[self._output_start(line, start, end) : end]
+            start = self._output_start(line, start, end)
+            raw = buffer[start:end]
+        self._forget_before(start)
         if MARK in raw:
             # With no editor, a shell prompts for each of several lines.
             prompt = b"" if ending is not None or self._is_raw() else rb"(?:(?<!begin\x07)[$>] )?"

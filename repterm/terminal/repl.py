@@ -16,18 +16,16 @@ from repterm.screen.plain import plain_text
 from repterm.terminal.echo import squash
 from repterm.terminal.execution import GLANCE, Execution
 from repterm.terminal.prompt import Prompt, asks_for_more, start_of_last
-from repterm.terminal.shell import QUOTE_NEXT, Answer, Shell
+from repterm.terminal.shell import LONG_LINE, PASTE_OFF, PASTE_ON, QUOTE_NEXT, Answer, Shell, pasted
 
 if TYPE_CHECKING:
     from repterm.terminal.core import TerminalCore
 
-_PASTE_ON, _PASTE_OFF = b"\x1b[?2004h", b"\x1b[?2004l"
 _HIDE_CURSOR = b"\x1b[?25l"
-_PYTHON_EDITOR = _PASTE_ON + b"\x1b[?1h"
+_PYTHON_EDITOR = PASTE_ON + b"\x1b[?1h"
 _TAIL = 4096
 _ASLEEP_AT_START = 0.25  # where "blocked on input" cannot be seen, this much silence stands for it
 _BUSY_LIMIT = 1.0
-_TYPED_WHOLE = 200  # a painting editor redraws at every key, so longer lines are pasted
 _PREVIEW = rb"[^\n]*\x1b\[[0-9]*A"  # a row that an editor drew under the line, and then left
 
 
@@ -49,8 +47,8 @@ class Repl(Shell):
         buffer, execution = self._buffer, self.execution
 
         def shown() -> bool:
-            editing = buffer.rfind(_PASTE_ON)
-            self._pastes = editing > buffer.rfind(_PASTE_OFF)
+            editing = buffer.rfind(PASTE_ON)
+            self._pastes = editing > buffer.rfind(PASTE_OFF)
             self._paints = self._pastes and buffer.find(_HIDE_CURSOR, editing) >= 0
             if not self._prompt.ends(self._tail(0)):
                 return False
@@ -105,15 +103,14 @@ class Repl(Shell):
             raise self._refuse("the line is incomplete (is a quote, bracket or statement left open?)")
         if len(answers) == 1:
             return answer
-        return Answer(
-            b"".join(each.raw for each in answers), None, "".join(each.text or "" for each in answers)
-        )
+        text = "".join(plain_text(each.raw) if each.text is None else each.text for each in answers)
+        return Answer(b"".join(each.raw for each in answers), None, text)
 
     def _keys(self, line: str) -> str:
         if self._paints and re.search(r"\S *\t", line) and _PYTHON_EDITOR in self._buffer[:_TAIL]:
             raise ReptermError(r"this REPL takes a tab within a line for a key, even when pasted: write \t")
-        if self._pastes and (not line.isprintable() or (self._paints and len(line) > _TYPED_WHOLE)):
-            return f"\x1b[200~{line}\x1b[201~"
+        if self._pastes and (not line.isprintable() or len(line) > LONG_LINE):
+            return pasted(line)
         return line if self._is_canonical else re.sub("(?=[\t\x1b])", QUOTE_NEXT, line)
 
     def _exchange(self, line: str, last: bool) -> tuple[Answer, bool]:
@@ -127,7 +124,7 @@ class Repl(Shell):
         def answered() -> bool:
             nonlocal complete, looked, editing
             if self._paints:  # emulating costs too much to do for every piece of a long answer
-                on, off = (buffer.rfind(toggle, max(sent, looked - 8)) for toggle in (_PASTE_ON, _PASTE_OFF))
+                on, off = (buffer.rfind(toggle, max(sent, looked - 8)) for toggle in (PASTE_ON, PASTE_OFF))
                 looked, editing = len(buffer), editing if on == off else on > off
             if not editing or (len(buffer) == sent and last):
                 return False
@@ -145,9 +142,11 @@ class Repl(Shell):
         self._await_answer(answered, GLANCE)
         with self.terminal.pump.lock:
             start = self._output_start(line, sent)
-            raw = buffer[len(buffer) if start is None else start :]
+            start = len(buffer) if start is None else start
+            raw = buffer[start:]
+        self._forget_before(start)
         if self.execution.result is not None:
-            return Answer(raw, None, plain_text(raw)), True
+            return Answer(raw, None), True
         return (self._before_painting(raw) if self._paints else self._before_prompt(raw, complete)), complete
 
     @property
@@ -159,9 +158,9 @@ class Repl(Shell):
         buffer = self._buffer
         if self._flags == termios.ICANON:
             return sent
-        released = buffer.find(_PASTE_OFF, sent) if self._pastes else -1
+        released = buffer.find(PASTE_OFF, sent) if self._pastes else -1
         if released >= 0:
-            after = released + len(_PASTE_OFF)
+            after = released + len(PASTE_OFF)
             ended = self._paints or buffer.endswith(b"\n", sent, released)
             return (
                 after + (buffer[after : after + 1] == b"\r")
@@ -180,20 +179,22 @@ class Repl(Shell):
         return (end or None) if all(key in echo for key in squash(line)[-16:] if key >= " ") else sent
 
     def _before_prompt(self, raw: bytearray, complete: bool) -> Answer:
-        text = plain_text(raw)
+        tail = raw.rfind(b"\n", 0, max(0, len(raw) - _TAIL)) + 1
+        text = plain_text(raw[tail:])
         start = self._prompt.start_in(text) if complete else start_of_last(text, 1)
         text, prompt = text[:start], text[start:]
-        cut = len(raw)
+        line_start = len(raw) + 1
         for _ in range(prompt.count("\n") + 1):
-            cut = raw.rfind(b"\n", 0, max(0, cut))
-        if text[-1:] not in ("", "\n"):
-            found = (raw.rfind(piece, cut + 1) for piece in (_PASTE_ON, prompt.partition("\n")[0].encode()))
-            cut = next((at for at in found if at >= 0), len(raw)) - 1
-        del raw[cut + 1 :]
-        return Answer(raw, None, text)
+            line_start = raw.rfind(b"\n", 0, max(0, line_start - 1)) + 1
+        if text[-1:] in ("", "\n"):
+            del raw[line_start:]
+            return Answer(raw, None)
+        found = (raw.rfind(piece, line_start) for piece in (PASTE_ON, prompt.partition("\n")[0].encode()))
+        del raw[next((at for at in found if at >= 0), len(raw)) :]
+        return Answer(raw, None, plain_text(raw[:tail]) + text)
 
     def _before_painting(self, raw: bytearray) -> Answer:
-        cut = max(0, raw.rfind(_PASTE_ON))
+        cut = max(0, raw.rfind(PASTE_ON))
         painted = plain_text(raw[cut:]).lstrip("\n").split("\n")
         del raw[cut:]
         text = plain_text(raw)

@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from repterm.terminal.core import TerminalCore
     from repterm.terminal.terminal import Terminal
 
-LONGEST_LINE = 100_000  # line editors take quadratic time
+LONG_LINE = 200  # editors redraw as keys arrive, so longer lines are pasted where that is possible
 QUOTE_NEXT = "\x16"
+PASTE_ON, PASTE_OFF = b"\x1b[?2004h", b"\x1b[?2004l"
 _PROMPT_BYTES = 100
 _RECOVERY = 2.0  # seconds for the prompt to return after Ctrl+C
 _UNTYPABLE = re.compile("[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f]")
@@ -54,6 +55,7 @@ class Shell(Process, ABC):
     """A `Process` whose `run` types a line and returns exactly what that line printed."""
 
     keyboard: _WatchedKeyboard
+    _longest_line = 100_000  # line editors take quadratic time
 
     def __init__(self, terminal: TerminalCore, execution: Execution) -> None:
         super().__init__(terminal, execution)
@@ -67,7 +69,7 @@ class Shell(Process, ABC):
 
         A line that overruns `timeout` is interrupted.
         """
-        typed = _checked(line)
+        typed = _checked(line, self._longest_line)
         self._limit = self._default_limit() if timeout is None else self.terminal.call_timeout(timeout)
         if self.keyboard.stray and self.execution.live:
             self._return_to_prompt(*self.keyboard.stray)
@@ -119,10 +121,14 @@ class Shell(Process, ABC):
         with self.terminal.pump.lock:
             self.execution.job.drain()
             start = len(self._buffer)
-            # Earlier answers are old to `expect`, which would otherwise read them all only to forget them.
-            self.keyboard.transcript = Transcript(self._buffer, max(0, start - _PROMPT_BYTES))
+            # This saves reading a long answer only to forget it.
+            self._forget_before(max(0, start - _PROMPT_BYTES))
         self.keyboard.write("line", line, keys.encode(errors="surrogateescape") + b"\r")
         return start
+
+    def _forget_before(self, position: int) -> None:
+        """Keep `expect` from finding earlier output, such as a line's echo."""
+        self.keyboard.transcript = Transcript(self._buffer, position)
 
     def _await_answer(self, done: Callable[[], object], patience: float | None = None) -> None:
         """Wait, within the line's time, for `done()` or the program's end."""
@@ -207,12 +213,17 @@ class Shell(Process, ABC):
         return f"<Shell {self.pid}: {self.execution.status}>"
 
 
-def _checked(line: str) -> str:
+def pasted(line: str) -> str:
+    """The keys for a bracketed paste."""
+    return f"\x1b[200~{line}\x1b[201~"
+
+
+def _checked(line: str, longest: int) -> str:
     if not isinstance(line, str):
         raise TypeError(f"a shell runs a str, not {type(line).__name__}")
-    if len(line) > LONGEST_LINE:
+    if len(line) > longest:
         raise ReptermError(
-            f"{len(line)} characters are too many to type (the limit is {LONGEST_LINE}); use a file"
+            f"{len(line)} characters are too many to type (the limit is {longest}); use a file"
         )
     line = line.replace("\r\n", "\n").rstrip("\n")
     if control := _UNTYPABLE.search(line):

@@ -54,7 +54,8 @@ __repterm_done() {
 preexec_functions=(__repterm_begin) precmd_functions=(__repterm_done)
 """
 
-# fish runs no hook for a line that it cannot run, so Enter itself looks at the line first.
+# fish runs no hook for a line that it cannot run, so Enter itself looks at the line first. It has no
+# Ctrl+V and no faithful paste, so keys after Ctrl+V stand in for both.
 _FISH = r"""
 set -g fish_greeting ''
 set -g fish_autosuggestion_enabled 0
@@ -78,9 +79,14 @@ function __repterm_start --on-event fish_prompt
     functions -e __repterm_start
     bind \r __repterm_enter
     bind \cv\cu 'commandline ""; __repterm_mark 130; commandline -f repaint'
-    bind \cv\t 'commandline -i \t'
-    bind \cv\n 'commandline -i \n'
-    bind \cv\ce 'commandline -i \e'
+    bind -m verbatim \cv\cp ''
+    bind -M verbatim -m default \cv\cp ''
+    bind -M verbatim '' self-insert
+    for mode in default verbatim
+        bind -M $mode \cv\t 'commandline -i \t'
+        bind -M $mode \cv\n 'commandline -i \n'
+        bind -M $mode \cv\ce 'commandline -i \e'
+    end
     __repterm_mark 0
 end
 """

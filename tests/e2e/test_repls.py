@@ -5,6 +5,7 @@ from pytest import raises
 
 from repterm import describe, expect, fixture, test
 from repterm.errors import CallTimeout, CheckFailed, ReptermError
+from repterm.process.system import LINUX
 
 IPYTHON = re.compile(r"In \[\d+\]: ")
 
@@ -140,7 +141,9 @@ with describe("other programs", isolate=True):
     def test_a_loop_with_no_line_editor_and_a_prompt_of_two_lines(terminal):
         script = r'while printf "[$((++n))]\nready> "; read -r line; do eval "$line"; done'
         repl = terminal.shell(script, prompt="> ", prompt_lines=2)
-        answers(repl, {"echo hi": "hi\n", ":": "", "printf 'ready> '; sleep 0.1; echo": "ready> \n"})
+        answers(repl, {"echo hi": "hi\n", ":": ""})
+        if LINUX:  # elsewhere, sleeping cannot be told from reading
+            assert repl.run("printf 'ready> '; sleep 0.1; echo").output == "ready> \n"
         result = repl.run("echo bye; exit 4")
         assert (result.output, result.code) == ("bye\n", None)
         assert repl.wait().code == 4

@@ -36,6 +36,7 @@ def define_suite(name):
             "echo one\n\necho two\nfalse\n": ("one\ntwo\n", 1),
             "echo a\r\necho b": ("a\nb\n", 0),
             "echo " + "x" * 10_000: ("x" * 10_000 + "\n", 0),
+            "echo '" + "a\tb 日\n" * 300 + "'": ("a\tb 日\n" * 300 + "\n", 0),
             "seq 20000": ("".join(f"{n + 1}\n" for n in range(20000)), 0),
         }.items():
             assert answer(sh.run(line)) == wanted
@@ -96,6 +97,9 @@ def define_suite(name):
         assert sh.run("echo next").output == "next\n"
         with raises(CheckFailed):
             sh.expect("old", timeout=0.05)
+        sh.run("true SHIPPED " + "x" * 300)
+        with raises(CheckFailed):
+            sh.expect("SHIPPED", timeout=0.05)
         sh.type("half a li")
         assert answer(sh.run("echo clean")) == ("clean\n", 0)
         sh.run("sh -c 'echo started $((1 + 1))' &")
