@@ -88,11 +88,40 @@ class Outcome:
             self.attempt(*scope.cleanups.pop(), teardown=True)
         self._guard.announce(monotonic() + _CLOSING_TIME, _CLOSING_TIME, "closing the terminals")
         scope.close()
-        for problem in scope.problems:
+        self.take_problems()
+
+    def take_problems(self) -> None:
+        """Count as failures what has gone wrong with no call to raise it."""
+        scope = self.scope
+        problems, scope.problems = scope.problems, []
+        for problem in problems:
             failure = scope.describe(problem)
             # A program that died is no news once the test has failed on the same screen.
             if not (failure.kind == "crash" and any(f.screen == failure.screen for f in self.failures)):
                 self.failures.append(failure)
+
+
+class Layers:
+    """The hooks round one run of a test. pytest calls the body of its own tests between them."""
+
+    def __init__(self, outcome: Outcome, caller: Caller, suites: list[Suite]) -> None:
+        self.outcome, self.caller = outcome, caller
+        self._suites = suites
+        self._entered: list[Suite] = []
+
+    def before(self) -> bool:
+        """Run the `before_each` hooks, and say whether the body may follow."""
+        for suite in self._suites:
+            self._entered.append(suite)
+            if suite.hooks and not self.outcome.call_hooks(suite, "before_each", self.caller):
+                return False
+        return True
+
+    def after(self) -> None:
+        """Run the `after_each` hooks that are still due."""
+        while self._entered:
+            if (suite := self._entered.pop()).hooks:
+                self.outcome.call_hooks(suite, "after_each", self.caller)
 
 
 def _is_busy(terminal: object) -> bool:
@@ -117,6 +146,11 @@ class Executor:
         self._outcomes: list[Outcome] = []
         self._stopped: set[Suite] = set()
 
+    @property
+    def innermost(self) -> Scope:
+        """The scope of the suite that was entered last."""
+        return self._opened[-1][1]
+
     def _caller(self, scope: Scope, test: Test | None = None) -> Caller:
         return Caller(scope, self._opened, self._watcher.set_up, arguments=test.arguments if test else None)
 
@@ -134,7 +168,7 @@ class Executor:
             self._outcomes.pop()
             self.errors += outcome.failures
 
-    def _enter(self, test: Test, record: TestRecord) -> Outcome | None:
+    def enter(self, test: Test, record: TestRecord) -> Outcome | None:
         """Open a test's suites, and return the outcome of one that could not be set up."""
         for depth, suite in enumerate(test.suite.chain):
             if depth == len(self._opened):
@@ -164,7 +198,7 @@ class Executor:
             return TestResult(info, "skipped", runs=0, skip_reason="an earlier run in this file failed")
         self.leave(test)
         record = TestRecord(self._run, info, test.suite.path)
-        blocked = self._enter(test, record)
+        blocked = self.enter(test, record)
         self._watcher.working_for(None)
         began = monotonic()
         outcomes = [blocked] if blocked else self._repeat(test, record)
@@ -190,7 +224,7 @@ class Executor:
         kept: list[Outcome] = []
         runs = self._run.request.repeat or test.repeat
         for _ in range(runs):
-            scope = record.begin_run(test.options, self._opened[-1][1])
+            scope = record.begin_run(test.options, self.innermost)
             self.current = (record, scope)
             outcome = self._run_once(test, scope)
             if scope.peak_memory is not None:
@@ -209,22 +243,19 @@ class Executor:
                 break
         return kept
 
-    def _run_once(self, test: Test, scope: TestScope) -> Outcome:
+    def layers(self, test: Test, scope: TestScope) -> Layers:
+        """What goes round the body of a test whose suites have been entered."""
         outcome = Outcome(scope, self._guard, self._run.request.debug)
-        caller = self._caller(scope, test)
-        entered = []
-        for suite, _ in self._opened:
-            entered.append(suite)
-            if suite.hooks and not outcome.call_hooks(suite, "before_each", caller):
-                break
-        else:
-            outcome.attempt("", partial(_body, caller, test.function))
-        for suite in reversed(entered):
-            if suite.hooks:
-                outcome.call_hooks(suite, "after_each", caller)
-        outcome.close()
+        return Layers(outcome, self._caller(scope, test), [suite for suite, _ in self._opened])
+
+    def _run_once(self, test: Test, scope: TestScope) -> Outcome:
+        layers = self.layers(test, scope)
+        if layers.before():
+            layers.outcome.attempt("", partial(_body, layers.caller, test.function))
+        layers.after()
+        layers.outcome.close()
         self._watcher.closed(scope)
-        return outcome
+        return layers.outcome
 
 
 def _body(caller: Caller, function: Function) -> None:

@@ -62,7 +62,7 @@ def _fault(function: Function, problem: str) -> ReptermError:
     return FileError(Path(code.co_filename), first_line(function), problem) if code else ReptermError(problem)
 
 
-def _await(scope: Scope, awaitable: Any) -> Any:
+def run_async(scope: Scope, awaitable: Any) -> Any:
     """All async code of a scope shares one event loop, so that its fixtures' objects work in its test."""
     if "event loop" not in scope.values:
         import asyncio
@@ -105,12 +105,14 @@ class Caller:
             given = {
                 name: value for name, value in self._arguments.items() if accepted is None or name in accepted
             }
+        if "trace" in required and "trace" not in given:  # first, to see what other fixtures start
+            given["trace"] = self.provide("trace", function)
         for name in required:
             if name not in given:
                 given[name] = self.provide(name, function)
         first = [given.pop(required[0])] if required and required[0] in ("self", "cls") else []
         outcome = function(*first, **given)
-        return _await(self._scope, outcome) if isinstance(outcome, CoroutineType) else outcome
+        return run_async(self._scope, outcome) if isinstance(outcome, CoroutineType) else outcome
 
     def provide(self, name: str, asker: Function) -> Any:
         """The value of a fixture, built on first use."""
@@ -201,7 +203,7 @@ class Caller:
             return [
                 next(generator)
                 if isinstance(generator, GeneratorType)
-                else _await(self._scope, anext(generator))
+                else run_async(self._scope, anext(generator))
             ]
         except (StopIteration, StopAsyncIteration):
             return []

@@ -25,11 +25,12 @@ def _ignore(*_: Any) -> None:
 class Guard:
     """Runs users' code against the clock, and lets Ctrl-C reach it only where that is safe."""
 
-    def __init__(self, *, timed: bool = True) -> None:
+    def __init__(self, *, timed: bool = True, guest: bool = False) -> None:
         self.interrupted = False
         self.announce: Callable[[float, float, str], None] = _ignore  # a deadline, its timeout, what runs
         self.on_stuck: Callable[[BaseException], None] = _ignore  # the code has swallowed its timeout
         self._timed = timed
+        self._guest = guest  # in another runner's process, where a timer that is already set comes first
         self._session: Session | None = None
         self._interruptible = False
         self._alarms = self._postponements = 0
@@ -47,6 +48,8 @@ class Guard:
         session.start_clock(timeout if self._timed else None)
         self.announce(session.deadline, timeout, what)
         alarmed = self._timed and threading.current_thread() is threading.main_thread()
+        if self._guest and signal.getitimer(signal.ITIMER_REAL)[0]:
+            alarmed = False
         previous = signal.signal(signal.SIGALRM, self._on_alarm) if alarmed else None
         self._alarms = self._postponements = 0
         failure: BaseException | None = None

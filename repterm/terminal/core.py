@@ -64,6 +64,8 @@ class TerminalCore:
                 "this terminal is closed: it lives only as long as the test or suite that made it"
             )
         self._clock()
+        if session.pacer:
+            session.pacer.hold()
         if self.execution:
             self._make_way(self.execution)
         launch = prepare(session, command, mode, options, stdin, measure_memory)
@@ -74,7 +76,7 @@ class TerminalCore:
                 callback()
             started = CommandStarted(
                 monotonic(), self.number, command, mode, launch.pty, launch.cwd, options.env,
-                options.cols, options.rows, stdin, options.typing_delay,
+                options.cols, options.rows, stdin, options.typing_delay, options.isolate,
             )  # fmt: skip
             self.execution = Execution(session, self.display, started, launch, options)
             session.events.append(started)
@@ -197,6 +199,8 @@ class TerminalCore:
         )
         assert execution.result is not None
         execution.noticed = True
+        if self.session.pacer:
+            self.session.pacer.waited(execution)
         if execution.broken_limits():
             raise self._limit_failure(execution)
         return execution.result
@@ -257,6 +261,14 @@ class TerminalCore:
             return []
         message = f"the program {execution.result.status} and the test did not notice; wait() for it if that is expected"
         return [self.failure(message, ProgramCrashed)]
+
+    def take_stock(self, since: float) -> None:
+        """Judge now, as `end` would, a command that was started after `since` and has ended unnoticed."""
+        execution = self.execution
+        if execution and not self.closed and execution.started.time >= since and not execution.noticed:
+            execution.let_settle()
+            if not execution.live:
+                self.session.problems += self._unnoticed(execution)
 
     def end(self) -> None:
         """End all that this terminal started. What went wrong unnoticed goes to the session's problems."""
