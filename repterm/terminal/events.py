@@ -46,6 +46,7 @@ class CommandStarted(NamedTuple):
     rows: int
     stdin: bytes | None
     typing_delay: float
+    isolate: bool = False
 
 
 class Output:

@@ -43,9 +43,15 @@ class Keyboard:
         if not self._ready:
             self._ready = True
             self._hold_first_input(needs_reader)
-        if self._escape:
-            (sent, size), self._escape = self._escape, None
-            self._hold_after_escape(sent, size)
+        escape, self._escape = self._escape, None
+        if escape:
+            self._hold_after_escape(*escape)
+        if pacer := self._terminal.session.pacer:
+            pacer.hold(self._execution if needs_reader else None, after_escape=bool(escape))
+
+    def follow_person(self) -> None:
+        """Hold nothing back for the next input: a person has left the gaps that they meant."""
+        self._ready, self._escape = True, None
 
     def _hold_first_input(self, needs_reader: bool) -> None:
         execution, began = self._execution, monotonic()
@@ -77,7 +83,7 @@ class Keyboard:
     def write(self, kind: InputKind, text: str, data: bytes, *, secret: bool = False) -> None:
         """Type `data`, which the log knows as `text`."""
         execution, job, terminal = self._execution, self._job, self._terminal
-        if execution.live and (self._escape or not self._ready):
+        if execution.live and (self._escape or not self._ready or terminal.session.pacer):
             self.get_ready(needs_reader=data not in _INTERRUPTING)
         with job.pump.lock:
             job.drain()
@@ -97,7 +103,7 @@ class Keyboard:
             self._previous = (now, execution.looks)
             typed = data.decode(errors="replace")
             if not attributes[3] & termios.ECHO:
-                secret = self._note_password(typed, attributes) or secret
+                secret = self._note_password(text if kind == "paste" else typed, attributes) or secret
             self.transcript.note_input(text if kind == "paste" and not canonical else typed, attributes)
             stored = ("", b"") if secret else (text, data)
             terminal.session.events.append(Input(now, terminal.number, kind, *stored, secret))

@@ -20,6 +20,7 @@ from repterm.terminal.events import Command, Event, Step
 if TYPE_CHECKING:
     from repterm.terminal.secrets import Secrets
     from repterm.terminal.core import TerminalCore
+    from repterm.terminal.pacing import Pacer
 
 _active: list[Session] = []
 
@@ -83,6 +84,7 @@ class Session:
         self.peak_memory: float | None = None
         self.failed_step: tuple[BaseException, str] | None = None
         self.snapshot_book: Callable[[], Any] | None = None  # a test's; see `checks.snapshots`
+        self.pacer: Pacer | None = None  # a traced session's
         self._secret_sources: list[SecretSource] = []
         self.note_options(options)
         _active.append(self)
@@ -145,6 +147,10 @@ class Session:
         inner = active_session()
         sessions = inner.lineage() if inner and self in inner.lineage() else self.lineage()
         return gather_secrets(source for session in sessions for source in session._secret_sources)
+
+    def secret_names(self) -> set[str]:
+        """The variables that were declared secret."""
+        return {name for each in self.lineage() for source in each._secret_sources for name in source.names}
 
     def close(self) -> None:
         """End every process, remove every folder, and collect in `problems` what went wrong unnoticed."""
