@@ -6,6 +6,7 @@ if TYPE_CHECKING:
     from repterm.checks.assertions import Violation as Violation
     from repterm.checks.assertions import check_assertions as check_assertions
     from repterm.checks.expect import expect as expect
+    from repterm.checks.trace import Trace as Trace
     from repterm.errors import ReptermError as ReptermError
     from repterm.runner.dsl import after_all as after_all
     from repterm.runner.dsl import after_each as after_each
@@ -35,6 +36,7 @@ _HOMES = {
     "Shell": "terminal.shell",
     "Terminal": "terminal.terminal",
     "Violation": "checks.assertions",
+    "Trace": "checks.trace",
     "after_all": "runner.dsl",
     "after_each": "runner.dsl",
     "before_all": "runner.dsl",
