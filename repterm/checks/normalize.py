@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TypeVar
 
 from repterm.errors import SnapshotMismatch
@@ -20,6 +21,11 @@ _PATH_START = r"(?:(?<![\w.~-])|(?<=(?<!\w)-[A-Za-z]))"
 _MADE_UP = r"/tmp(?:\.[A-Za-z0-9]{8,10}|[a-z0-9_]{8})(?![\w-])"
 
 
+@lru_cache(maxsize=32)
+def _real_path(folder: str) -> str:
+    return os.path.realpath(folder)
+
+
 class Normalizer:
     """Masks declared secrets, names temporary folders and the project root, then applies `normalize`."""
 
@@ -32,10 +38,10 @@ class Normalizer:
             labels[str(folder)] = "<scratch>" if folder in scratches else "<tmp>"
             if folder in scratches:
                 labels[str(folder / "home")] = "<home>"
-        labels |= {os.path.realpath(folder): label for folder, label in labels.items()}
+        labels |= {_real_path(folder): label for folder, label in labels.items()}
         self._labels = dict(sorted(labels.items(), key=lambda item: -len(item[0])))
         system = {"/tmp", os.environ.get("TMPDIR", "").rstrip("/") or "/tmp"}
-        self._system_folders = sorted({*system, *map(os.path.realpath, system)})
+        self._system_folders = sorted({*system, *map(_real_path, system)})
 
     def __call__(self, text: str) -> str:
         """The text, normalized."""
@@ -81,7 +87,9 @@ class Normalizer:
 
     def refuse_inferred(self, text: str, what: str = "the snapshot") -> None:
         """Fail if normalized text holds a secret that was not declared, and so was not masked."""
-        if reason := self.secrets.inferred_in(text):
+        secrets = self.secrets
+        if secrets.spans(text) != secrets.spans(text, declared_only=True):
+            reason = secrets.inferred_in(text) or "a long part of a password or of a variable's value"
             raise SnapshotMismatch(
                 f"{what} would hold {reason}, which looks like a secret. To have it masked, declare it "
                 "with secrets=[NAME] or send(..., secret=True), or replace it with a normalize rule"

@@ -107,21 +107,22 @@ class MarkedShell(Shell):
             start = self._output_start(line, start, end)
             raw = buffer[start:end]
         self._forget_before(start)
+        if trailer := re.compile(_TRAILER).search(raw, max(0, len(raw) - 64)):
+            del raw[trailer.start() :]
+        printed: bytes | bytearray = raw
         if MARK in raw:
             # With no editor, a shell prompts for each of several lines.
             prompt = b"" if ending is not None or self._is_raw() else rb"(?:(?<!begin\x07)[$>] )?"
-            raw = bytearray(re.sub(re.escape(MARK) + rb"\w*\x07" + prompt, b"", raw))
-        if trailer := re.compile(_TRAILER).search(raw, max(0, len(raw) - 64)):
-            del raw[trailer.start() :]
+            printed = re.sub(re.escape(MARK) + rb"\w*\x07" + prompt, b"", raw)
         if ending is not None:
-            return Answer(raw, ending.code)
+            return Answer(printed, ending.code)
         # With nothing to run, a shell repeats the code of the line before.
         runs = any(part.strip()[:1] not in ("", "#") for part in line.split("\n"))
-        return Answer(raw, int(self._word) if runs else 0)
+        return Answer(printed, int(self._word) if runs else 0)
 
     def _output_start(self, line: str, start: int, end: int) -> int:
         if editing_ends := self._editing_ends.search(self._buffer, start, end):
-            return editing_ends.end()
+            return editing_ends.end() + len(_BEGIN) * self._buffer.startswith(_BEGIN, editing_ends.end())
         if not self._buffer.startswith(
             line.split("\n")[0].split("\t")[0][:8].encode(errors="replace"), start
         ):

@@ -229,6 +229,12 @@ def test_declared_secrets_are_masked_and_inferred_ones_refused(project):
     assert project.report(env={"API_TOKEN": "another-and-a-longer-one", "CI": "1"})["ok"]
 
 
+def test_part_of_an_inferred_secret_is_refused_too(project):
+    write_tests(project, "def test_a(): expect(os.environ['API_TOKEN'][:24] + '...').to_match_snapshot()")
+    report = project.report(env={"API_TOKEN": "abcdefghijklmnopqrstuvwxyz0123456789"})
+    assert "looks like a secret" in messages(report)["test_a"] and not stored(project)
+
+
 def test_slips_are_errors(project):
     slips = {
         "expect('a').not_.to_match_snapshot()": "not_",

@@ -67,7 +67,7 @@ def start_python(terminal, need):
 def start_new_python(terminal, need):
     program = sys.executable if sys.version_info >= (3, 13) else "python3.13"
     need(program)
-    return terminal.shell([program, "-q"], prompt=">>> ")
+    return terminal.shell([program, "-q"], prompt=">>> ", env={"PYENV_VERSION": "3.13"})  # for pyenv's shim
 
 
 def start_ipython(terminal, need):
