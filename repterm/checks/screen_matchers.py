@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from repterm.screen.view import Screen
 
 _HUES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
-_COLOURS: dict[str, int | None] = {
+COLOURS: dict[str, int | None] = {
     "default": None,
     **{hue: index for index, hue in enumerate(_HUES)},
     **{f"bright_{hue}": index + 8 for index, hue in enumerate(_HUES)},
@@ -175,6 +175,6 @@ def _style_value(name: str, value: Any) -> Any:
     colour = re.sub(r"^bright[ _-]?", "bright_", str(value).lower())
     if re.fullmatch(r"#[0-9a-f]{6}", colour):
         return colour
-    if colour not in _COLOURS:
-        raise ReptermError(f"unknown colour {value!r}{suggestion(colour, _COLOURS)}")
-    return _COLOURS[colour]
+    if colour not in COLOURS:
+        raise ReptermError(f"unknown colour {value!r}{suggestion(colour, COLOURS)}")
+    return COLOURS[colour]

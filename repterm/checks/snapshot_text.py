@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from repterm.checks.json_data import as_json_data
 from repterm.checks.normalize import Normalizer
+from repterm.checks.screen_matchers import COLOURS
 from repterm.screen.style import PLAIN, Style
 from repterm.screen.width import char_width, text_width
 from repterm.terminal.result import Result, signal_name
@@ -16,8 +17,7 @@ from repterm.terminal.result import Result, signal_name
 if TYPE_CHECKING:
     from repterm.screen.view import Screen
 
-_HUES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
-_COLOUR_NAMES = dict(enumerate([*_HUES, *(f"bright_{hue}" for hue in _HUES)]))
+_COLOUR_NAMES = {number: name for name, number in COLOURS.items()}
 _LIKE_A_HEADING = r"(?m)^(?=\\*--- (?:stderr|styles)\b)"
 
 Line = tuple[str, list[Style]]  # a style for each character
