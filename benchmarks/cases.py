@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 FIXTURES = 200
-ROUNDS = 3
+ROUNDS = 2
 GOAL = 1.2
 LARGE_MB = 50
 ENV = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}

@@ -47,7 +47,6 @@ def run_action(terminal: Terminal, plan: Plan, fixture: Named) -> Outcome:
     data = read_fixture(fixture, action)
     copy = session.scratch / f"fixture{fixture.path.suffix}"
     copy.write_bytes(data)
-    session.variables["REPTERM_FIXTURE"] = str(copy)
     # Budgets are judged later, in their turn.
     options = terminal.options.merged(
         {"cwd": str(plan.case.path.parent), "pty": False, "budget_time": None, "budget_mem": None}
@@ -55,6 +54,7 @@ def run_action(terminal: Terminal, plan: Plan, fixture: Named) -> Outcome:
     if isinstance(action, Entry):
         del data
         return _run_entry(terminal, action, options, fixture, copy)
+    session.variables["REPTERM_FIXTURE"] = str(copy)
     execution = terminal.start(action, "run", options, data, measure_memory=True)
     result = terminal.run_to_end(execution)
     try:
@@ -80,6 +80,8 @@ def _run_entry(terminal: Terminal, entry: Entry, options: Options, fixture: Name
         terminal.session.rewriters.remove(through_the_shim)
     result = terminal.run_to_end(execution)
     answer = _read_answer(answer_file, terminal)
+    for file in (copy, answer_file):  # an empty folder is much quicker to remove
+        file.unlink(missing_ok=True)
     fault, error = _fault(answer, result)
     copies = {"result": answer.get("result"), "callback": answer.get("callback")}
     fields = (part.get("outputFields") for part in reversed(copies.values()) if isinstance(part, dict))

@@ -76,6 +76,7 @@ def mapping(node: Node | None, name: str) -> dict[str, Node]:
         return {}
     if not isinstance(node.value, dict):
         hint = f" with the keys {', '.join(KEYS[name])}" if name in KEYS else ""
+        hint += "; a no-break space after a colon makes it text" * (":\xa0" in node.text)
         raise node.error(f"{name} must be a mapping{hint}")
     return node.value
 

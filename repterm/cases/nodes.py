@@ -113,6 +113,19 @@ class _YamlTree:
         return members
 
 
+def _syntax_error(file: Path, data: bytes, error: yaml.MarkedYAMLError) -> FileError:
+    at, begun, problem = error.problem_mark, error.context_mark, f"invalid YAML: {error.problem}"
+    if at is None:
+        return FileError(file, None, problem)
+    if re.match(rb" *\t", b"".join(data.splitlines()[at.line : at.line + 1])):
+        problem = "invalid YAML: this line is indented with a tab, and YAML takes only spaces"
+    elif begun and begun.line != at.line:
+        problem += f" ({error.context} from line {begun.line + 1})"
+    else:
+        problem += f" at column {at.column + 1}"
+    return FileError(file, at.line + 1, problem)
+
+
 def parse_yaml(file: Path, data: bytes) -> Node:
     """The one document of a YAML file."""
     events = iter(yaml.parse(data, _Parser))
@@ -122,9 +135,7 @@ def parse_yaml(file: Path, data: bytes) -> Node:
             if isinstance(event, yaml.DocumentStartEvent):
                 documents += (node for node in _YamlTree(file, events).members(0) if node.value is not None)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        begun = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        raise FileError(file, line, f"invalid YAML: {error.problem}{begun}") from None
+        raise _syntax_error(file, data, error) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise FileError(file, line, f"invalid YAML: {error.reason}; it must be UTF-8 text") from None

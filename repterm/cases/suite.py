@@ -77,7 +77,10 @@ class _Case:
                 scope.record.shared["failed"] = len(scope.problems) > known
                 scope.record.details = _details(outcome, scope)
         except (Explained, ReptermError) as error:
-            raise self._placed(error, self._place("action")) from error.__cause__
+            if not scope.record.shared.get("failed"):  # this run has no document to show
+                scope.record.shared["failed"], scope.record.details = True, None
+            self._placed(error, self._place("action"))
+            raise
 
     def _placed(self, error: BaseException, place: Place) -> BaseException:
         vars(error).update(place=(str(place[0]), place[1]), repterm_fixture=f"fixture {self._fixture.name}")
@@ -154,8 +157,9 @@ def _details(outcome: Outcome, scope: TestScope) -> str:
 
 
 def _suite(case: CaseFile, settings: Settings, request: Request) -> Suite:
-    # A file that stops at its first failing run has to run in order, on one worker.
-    own = {**case.options, **request.options, "parallel": not request.ci}
+    # A file that stops at its first failing run has to run in order. A lone worker takes it whole.
+    spread = not request.ci and bool(request.shard or (request.workers or settings.workers) > 1)
+    own = {**case.options, **request.options, "parallel": spread}
     env = {**os.environ, **settings.options.env, **case.options["env"]}
     plan = make_plan(case, request.format_flags, env.get("PATH") or "/usr/bin:/bin")
     if request.prune_snapshots and "fixtures" in request.format_flags:

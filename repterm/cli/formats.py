@@ -7,11 +7,33 @@ from repterm.runner.model import Suite
 from repterm.runner.settings import Settings
 
 
+def may_be_case_file(path: Path) -> bool:
+    """A glance that spares most strangers' files the import of a YAML parser."""
+    try:
+        # UTF-16, which YAML allows, has a NUL beside each letter.
+        return (
+            CASE_FILES.accepts(path.name)
+            and path.is_file()
+            and b"action" in path.read_bytes().replace(b"\0", b"")
+        )
+    except OSError:
+        return True
+
+
 def _load_case_file(path: Path, settings: Settings, request: Request) -> Suite | None:
+    if not may_be_case_file(path) and not any(path.name in given for given in request.paths):
+        return None
     from repterm.cases.suite import load_suite
 
     return load_suite(path, settings, request)
 
 
+def _load_trace(path: Path, settings: Settings, request: Request) -> Suite:
+    from repterm.replay.loader import load_trace
+
+    return load_trace(path, settings, request)
+
+
+TRACE_FILES = Format(lambda name: name.endswith(".trace.json"), bool, _load_trace)
 CASE_FILES = Format("config.yaml".__eq__, lambda name: name.endswith((".yaml", ".yml")), _load_case_file)
 TEST_FORMATS: tuple[Format, ...] = (CASE_FILES,)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from repterm.cli.formats import CASE_FILES
+from repterm.cli.formats import CASE_FILES, may_be_case_file
 from repterm.cli.main import INTERRUPTED
 from repterm.errors import FileError, ReptermError
 from repterm.files import write_atomically
@@ -94,7 +94,7 @@ def run_tests(request: Request, reporting: Reporting, *, once: bool = False) -> 
         )
         found = discover(request, settings)
         if CASE_FILES in request.formats and (
-            request.format_flags or any(CASE_FILES.accepts(file.path.name) for file in found[0])
+            request.format_flags or any(may_be_case_file(file.path) for file in found[0])
         ):
             from repterm.cli.case_files import CaseFiles
 

@@ -80,9 +80,9 @@ def check_actions(project, actions, language):
         else:
             assert fault in failures[name][0]["message"], name
             assert failures[name][0]["kind"] == "error"
-    assert "call_main" not in report["console"]
+    assert "shims" not in report["console"]
     casts = [cast.read_text() for cast in project.recordings.rglob("*.cast")]
-    assert casts and not any("call_main" in cast for cast in casts)
+    assert casts and not any("shims" in cast for cast in casts)
     return failures
 
 

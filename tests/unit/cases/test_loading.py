@@ -76,6 +76,7 @@ def load(tmp_path):
         (START + "output: {mode: file, file: e.json}", 3, "overwrite"),
         (START + "output: {mode: prety}", 3, "did you mean 'pretty'"),
         (START + "runtime:\n  python: no-such-python", 4, "runtime 'no-such-python' was not found"),
+        (START + "env:\n\tA: 1", 4, "indented with a tab"),
         (START + "version: 2", 3, "version 1"),
         (START + "env: {A: 1\nrepeat: 2", 4, "invalid YAML"),
         ("action: {entry: a.py}\nfixtures:\n  - e.json\n  - gone.json", 4, "no such file: gone.json"),

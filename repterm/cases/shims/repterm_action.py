@@ -1,0 +1,75 @@
+"""The Python shim. It runs under the user's Python, 3.7 or newer.
+
+The answer goes to a file, so nothing that the action prints can corrupt it. Next to nothing is
+imported: `json` alone would add half to the start-up.
+"""
+
+import gc
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+try:
+    from _json import encode_basestring_ascii, make_encoder, make_scanner
+
+    class _Decoding:
+        strict, object_hook, object_pairs_hook = True, None, None
+        parse_int, parse_float, parse_constant = int, float, float
+
+    def _refuse(value: object) -> None:
+        raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+
+    def _loads(text: str) -> "Any":
+        return make_scanner(_Decoding)(text.lstrip(), 0)[0]  # type: ignore[arg-type]
+
+    def _dumps(value: object) -> str:
+        encode = make_encoder({}, _refuse, encode_basestring_ascii, None, ":", ",", False, False, False)
+        return "".join(encode(value, 0))
+
+except ImportError:  # not CPython
+    import json
+
+    _loads, _dumps = json.loads, json.JSONEncoder(allow_nan=False).encode  # type: ignore[assignment]
+
+
+def _call(entry: str, fixture: str) -> str:
+    stage, own_path = "load", sys.path[:]
+    try:
+        folder, _, name = entry.rpartition("/")
+        sys.path[:] = [folder, *(each for each in own_path if each != __file__.rpartition("/")[0])]
+        module = type(sys)("action" if name[:-3] in sys.modules else name[:-3].replace(".", "_"))
+        module.__file__, sys.modules[module.__name__] = entry, module
+        with open(entry, "rb") as file:
+            source = file.read()
+        exec(compile(source, entry, "exec"), vars(module))
+        if not callable(getattr(module, "main", None)):
+            return _dumps({"stage": "export"})
+        stage = "main"
+        with open(fixture, encoding="utf-8") as file:
+            event = _loads(file.read())
+        result = module.main(event)
+        if hasattr(result, "cr_await"):
+            result = __import__("asyncio").run(result)
+        stage = "encode"
+        return _dumps({"result": result})
+    except Exception as error:
+        sys.path[:] = own_path
+        if stage != "encode" and error.__traceback__:
+            __import__("traceback").print_exception(type(error), error, error.__traceback__.tb_next)
+        return _dumps({"stage": stage, "error": {"type": type(error).__name__, "message": str(error)}})
+
+
+def main() -> None:
+    """Call the action that the arguments name, write its answer and exit."""
+    entry, fixture, answer = sys.argv[1:]
+    sys.argv[:] = [entry]
+    sys.dont_write_bytecode = True  # a cached neighbour can be stale after an edit within the same second
+    sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
+    if hasattr(gc, "freeze"):
+        gc.freeze()  # shortens the exit; what the action makes is still collected
+    text = _call(entry, fixture)
+    with open(answer, "wb") as file:
+        file.write(text.encode())
+    sys.exit(not text.startswith('{"result"'))
