@@ -83,7 +83,7 @@ _WITH_PARAMETERS: dict[str, tuple[Any, ...]] = {
     ">c": (Device.identify, 1, "\x1b[>1;10;0c"),
     "=c": (Device.identify, 1, "\x1bP!|00000000\x1b\\"),
     "d": (Device.cursor_to_line, 1),
-    "e": (Device.cursor_down, 1),
+    "e": (Device.cursor_down_freely, 1),
     "f": (Device.cursor_position, 2),
     "g": (Device.clear_tab_stop, 1),
     "h": (Device.switch_modes, _ALL, True),

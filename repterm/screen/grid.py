@@ -9,11 +9,12 @@ from unicodedata import normalize
 from pyte.modes import DECAWM, DECOM, IRM, LNM
 
 from repterm.screen.history import History
-from repterm.screen.movement import Movement
+from repterm.screen.movement import Movement, private
 from repterm.screen.row import Row
 from repterm.screen.style import PLAIN, Color, Style
 from repterm.screen.width import ByWidth
 
+_REVERSE_WRAP = private(45)
 _MAX_CELL = 32  # characters; further combining marks are dropped
 _CELL_END, _MARK = "\0", "\1"
 _AS_CELLS = ByWidth(_MARK + "{}", "{}" + _CELL_END, "{}" + 2 * _CELL_END)
@@ -54,7 +55,7 @@ class Grid(Movement):
             and self.charsets[0] is None
             and self.charset == 0
             and DECAWM in self.mode
-            and self.mode.isdisjoint((IRM, DECOM, LNM))
+            and self.mode.isdisjoint((IRM, DECOM, LNM, _REVERSE_WRAP))
         )
 
     def blank_row(self) -> Row:
@@ -129,12 +130,19 @@ class Grid(Movement):
             if end >= len(cells):
                 return
             if DECAWM not in self.mode:
-                if last := _narrow(cells[end:])[-1:]:
-                    self.cursor.x = self.columns - 1
-                    self._write(last)
+                self._overwrite_last(cells[end:])
                 return
             self._wrap()
             start = end
+
+    def _overwrite_last(self, cells: Sequence[str]) -> None:
+        """Without autowrap, excess text lands in the last column, unless a wide character ends there."""
+        for cell, following in zip(cells, [*cells[1:], " "], strict=True):
+            if not following:  # a wide character is dropped
+                self.cursor.x = self.columns - 1
+            elif cell and (self.cursor.x < self.columns or self.rows[self.cursor.y].cells[-1]):
+                self.cursor.x = self.columns - 1
+                self._write([cell])
 
     def _wrap(self) -> None:
         cursor = self.cursor
@@ -151,6 +159,16 @@ class Grid(Movement):
             x -= 1 if cells[x - 1] else 2
             if len(cells[x]) < _MAX_CELL:
                 cells[x] = normalize("NFC", cells[x] + mark)
+
+    def backspace(self) -> None:
+        """BS. In reverse-wrap mode it first undoes a wrap, pending or done."""
+        cursor = self.cursor
+        if _REVERSE_WRAP in self.mode and cursor.x == self.columns:
+            cursor.x -= 1
+        elif _REVERSE_WRAP in self.mode and cursor.x == 0 and cursor.y and self.rows[cursor.y - 1].wrap:
+            cursor.x, cursor.y = self.columns - 1, cursor.y - 1
+        else:
+            self.cursor_back()
 
     def repeat(self, count: int) -> None:
         """REP, for a screenful at most."""

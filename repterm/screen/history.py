@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from repterm.screen.row import Wrapped
 
-_MAX_DEFERRED = 16 * 1024 * 1024  # characters
+_MAX_DEFERRED = 8 * 1024 * 1024  # characters
 
 
 class Deferred:

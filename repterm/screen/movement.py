@@ -16,6 +16,7 @@ Charset = dict[int, str] | None
 # pyte's table is the Linux console's, which also replaces some punctuation and digits.
 _CHARSETS: dict[str, Charset] = {
     "0": {code: VT100_MAP[code] for code in range(0x60, 0x7F)} | {ord("h"): "␤"},
+    "B": None,
     "A": {ord("#"): "£"},
 }
 
@@ -53,7 +54,7 @@ class Movement(pyte.Screen):
 
     def soft_reset(self) -> None:
         """DECSTR."""
-        self.mode -= {IRM, DECOM, private(1), private(66), private(69)}
+        self.mode -= {IRM, DECOM, private(1), private(45), private(66), private(69)}
         self.mode |= {DECAWM, DECTCEM}
         self.clear_margins()
         self.pen = PLAIN
@@ -84,7 +85,7 @@ class Movement(pyte.Screen):
 
     def designate(self, slot: int, code: str) -> None:
         """Load one of the four character sets."""
-        self.charsets[slot] = _CHARSETS.get(code)
+        self.charsets[slot] = _CHARSETS.get(code, self.charsets[slot])
 
     def shift(self, slot: int) -> None:
         """Use one of the four character sets."""
@@ -97,7 +98,7 @@ class Movement(pyte.Screen):
 
     def restore_cursor(self) -> None:
         """DECRC."""
-        saved = self.saved.get(self.alternate, _Saved())
+        saved = self.saved.get(self.alternate, _Saved(origin=DECOM in self.mode))
         self.pen = saved.pen._replace(link=self.pen.link)
         self.charsets, self.charset = list(saved.charsets), saved.charset
         (self.mode.add if saved.origin else self.mode.discard)(DECOM)
@@ -129,6 +130,12 @@ class Movement(pyte.Screen):
         bottom = self.margins.bottom if self.cursor.y <= self.margins.bottom else self.lines - 1
         self.cursor.y = min(bottom, self.cursor.y + (count or 1))
         self.ensure_hbounds()
+
+    def cursor_down_freely(self, count: int) -> None:
+        """VPR, which only the origin mode keeps inside the margins."""
+        self.cursor.y += count or 1
+        self.ensure_hbounds()
+        self.ensure_vbounds()
 
     def tab(self, count: int = 1) -> None:
         """HT and CHT."""

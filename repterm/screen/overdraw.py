@@ -63,7 +63,8 @@ def _shapes(parts: list[str], longest: int) -> list[Shape]:
     text = _BORDER.join(bodies)
     # Erasures go first: deleting a style could join the halves of a broken sequence into one.
     for erasure, mark in _ERASURES.items():
-        text = text.replace(erasure, mark)
+        if erasure[-1] in text:  # one character is found far sooner than several
+            text = text.replace(erasure, mark)
     text = re.sub(rf"\x1b(?:{SGR_BODY}|\(B|{_SWITCH})", "", text)
     return list(zip(parts[::2], silhouette(text).split(_BORDER), strict=True))
 
@@ -116,6 +117,6 @@ def _visible(
 
 
 def _settings(skipped: str) -> str:
-    if not skipped:
-        return ""
-    return last_styles(skipped, 0, len(skipped)) + last_of_each(re.findall(rf"\x1b{_SWITCH}", skipped))
+    """What skipped strokes would have done besides drawing."""
+    switches = re.findall(rf"\x1b{_SWITCH}", skipped) if "?" in skipped or "J" in skipped else []
+    return last_styles(skipped, 0, len(skipped)) + last_of_each(switches)

@@ -28,6 +28,7 @@ _CONTROL = re.compile(
 _EMBEDDED = dict.fromkeys((*range(0x1B), *range(0x1C, 0x20), 0x7F))
 _EMBEDDED_CHARACTERS = "".join(map(chr, _EMBEDDED))
 _REMEMBERED = 8192
+_SLICE = 128 * 1024  # characters; their tokens take far more memory than they do
 
 _calls: dict[str, Call] = {}
 
@@ -59,9 +60,19 @@ def _play_tangled(device: Device, embedded: str, sequence: str) -> None:
         device.repeatable = ""
 
 
+def _cut_short(device: Device) -> None:
+    """A sequence that never ended. Unlike an unknown one, it does not come between text and REP."""
+
+
 def _look_up(control: str) -> Call:
     embedded, sequence = _untangle(control)
-    call = (_play_tangled, (embedded, sequence)) if embedded else interpret(sequence)
+    call: Call
+    if embedded:
+        call = _play_tangled, (embedded, sequence)
+    elif _is_unfinished(sequence) and sequence[1:2] not in tuple(_STRINGS):
+        call = _cut_short, ()
+    else:
+        call = interpret(sequence)
     if len(control) <= MAX_SEQUENCE:
         if len(_calls) > _REMEMBERED:
             _calls.clear()
@@ -84,8 +95,10 @@ class Parser:
 
     def feed(self, text: str) -> None:
         """Play some text."""
-        if not text:
-            return
+        for start in range(0, len(text), _SLICE):
+            self._feed(text[start : start + _SLICE])
+
+    def _feed(self, text: str) -> None:
         if self._held:
             if self._held[0][1:2] in ("]", "P") and not re.search("[\a\x18\x1a\x1b]", text):
                 self._hold(text)  # without reading a long string again for each of its pieces
@@ -110,6 +123,8 @@ class Parser:
             method, arguments = known(control) or _look_up(control)
             if method is set_style:  # the commonest by far, so it is spared a call
                 device.pen = restyle(device.pen, arguments[0])
+            elif method is _cut_short:
+                continue
             else:
                 method(device, *arguments)
             device.repeatable = ""

@@ -10,7 +10,8 @@ from repterm.screen.scrolling import obstacles, play_lines
 
 _SHORT = 64  # characters in which there is nothing to gain
 _PROBE = 1024  # played plainly after an obstacle, as more tend to follow
-_ANIMATION = 8192
+_ANIMATION = 8192  # the least in which to look for frames
+_FRAMES_AT_ONCE = 1024 * 1024  # the most, to bound memory
 
 
 def play(parser: Parser, text: str, frames: bool = True) -> None:
@@ -25,7 +26,8 @@ def play(parser: Parser, text: str, frames: bool = True) -> None:
             from repterm.screen.overdraw import MOVE, play_frames
 
             if re.compile(MOVE).search(text, end, start):
-                play_frames(parser.device, text[end:], partial(play, parser, frames=False))
-                return
+                start = end + _FRAMES_AT_ONCE
+                play_frames(parser.device, text[end:start], partial(play, parser, frames=False))
+                continue
         parser.feed(text[end:start])
     parser.feed(text[start:])

@@ -30,9 +30,29 @@ STYLES = [
     "38:2::4:5:6",
     "38;5",
 ]
-ESCAPES = ["7", "8", "D", "E", "H", "M", "c", "(0", "(B", ")0", "#8", "=", "\\", "", "[", "[1;", "(", "[!p"]
+ESCAPES = [
+    "7",
+    "8",
+    "D",
+    "E",
+    "H",
+    "M",
+    "c",
+    "(0",
+    "(B",
+    ")0",
+    "#8",
+    "=",
+    "\\",
+    "",
+    "[",
+    "[1;",
+    "(",
+    "[!p",
+    "[b",
+]
 STRINGS = ["]0;title", "]8;;http://x", "]8;;", "]52;c;aGk=", "]11;?", "]4;1;?", "P$qm", "P+q544e", "_x", "]"]
-MODES = ["?1", "?6", "?7", "?25", "?47", "?69", "?1049", "?2026", "?25;2026", "4", "20", "?1002"]
+MODES = ["?1", "?6", "?7", "?25", "?45", "?47", "?69", "?1049", "?2026", "?25;2026", "4", "20", "?1002"]
 QUERIES = ["[6n", "[?6n", "[5n", "[c", "[>c", "[>q", "[?2026$p", "[?25$p", "[18t", "[\n6n", "\r[6n", "[6\0n"]
 
 
@@ -156,7 +176,9 @@ def test_splitting_changes_nothing(seed):
 
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(
-    ("make", "module", "skipper"), [(log, scrolling, "_scroll"), (frames, overdraw, "_visible")]
+    ("make", "module", "skipper"),
+    [(log, scrolling, "_scroll"), (frames, overdraw, "_visible")],
+    ids=["log", "frames"],
 )
 def test_shortcuts_equal_plain_emulation(make, module, skipper, seed, monkeypatch):
     rng = random.Random(seed)
@@ -164,6 +186,7 @@ def test_shortcuts_equal_plain_emulation(make, module, skipper, seed, monkeypatc
     monkeypatch.setattr(module, skipper, lambda *arguments: taken.append(1) or skip(*arguments))
     monkeypatch.setattr(shortcuts, "_ANIMATION", 100)
     monkeypatch.setattr(shortcuts, "_PROBE", 30)
+    monkeypatch.setattr(shortcuts, "_FRAMES_AT_ONCE", 1500)
     for _ in range(80):
         size = cols, rows, _ = random_size(rng)
         data = rng.choice([b"", b"\x1b[?1049h", b"x" * cols * (rows + 2), mix(rng, 10)])
