@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from repterm import __version__
-from repterm.cli.formats import TEST_FORMATS
+from repterm.cli.formats import TEST_FORMATS, TRACE_FILES
 from repterm.errors import ReptermError
 from repterm.options import check_options
 from repterm.runner.config import Request
@@ -105,15 +105,18 @@ def _run(
     from repterm.cli.running import Reporting, run_tests
     from repterm.runner.settings import worker_count
 
-    ci = context.info_name == "test"
+    ci, replaying = context.info_name == "test", context.info_name == "replay"
     for flag, given in (("--watch", watch), ("--debug", debug), ("--list", list_only)):
         if given and ci:
             raise typer.BadParameter("is for `repterm run`: `repterm test` prints only its JSON", param_hint=flag)
     case_flags = {"action": action, "fixtures": fixture, "assertions": assertions, "snapshot": snapshot}
+    if replaying and any(case_flags.values()):
+        raise typer.BadParameter("--action, --fixture, --assert and --snapshot are for case files, not traces")
     request = Request(
         paths=tuple(paths or ()),
         options=_options(timeout=timeout, budget_time=budget_time, budget_mem=budget_mem, prompt_lines=prompt_lines),
-        formats=TEST_FORMATS,
+        python_tests=not replaying,
+        formats=(TRACE_FILES,) if replaying else TEST_FORMATS,
         format_flags={name: value for name, value in case_flags.items() if value},
         workers=_parsed("--workers", worker_count, workers),
         keyword=keyword,
@@ -143,6 +146,25 @@ def _run(
 
 app.command("run", help="Run tests, for people.")(_run)
 app.command("test", help="Run tests for CI: one JSON document, and a missing snapshot fails.")(_run)
+app.command("replay", help="Play `*.trace.json` files against today's program, and report what differs.")(_run)
+
+
+@app.command(context_settings={"allow_interspersed_args": False})
+def capture(
+    command: Annotated[list[str], typer.Argument(help="The program and its arguments, after `--`.", show_default=False)],
+    out: Annotated[Path, typer.Option("-o", "--out", help="`test_x.py` for a test, or `x.trace.json` for a trace.", metavar="FILE")],
+    secret: Annotated[list[str] | None, typer.Option(help="The variable for the next password that you type. Repeatable.", metavar="NAME")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+) -> int:
+    """Use a program yourself, and get a test or a trace of what you did."""
+    from repterm.replay.capture import capture
+
+    if not out.name.endswith((".py", ".trace.json")):
+        raise typer.BadParameter("must end in .py or .trace.json", param_hint="-o")
+    if not all(name.isidentifier() for name in secret or ()):
+        raise typer.BadParameter("must be the name of a variable, not its value", param_hint="--secret")
+    capture(command, out, secret or (), force=force)
+    return 0
 
 
 @app.command()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import termios
 from time import monotonic, sleep
+from typing import Literal
 
 from repterm.process.system import LINUX
 from repterm.terminal.events import Note
@@ -102,10 +103,10 @@ class Pacer:
             self._asking.remove(execution)
         return True
 
-    def waited(self, execution: Execution) -> None:
-        """Log that the test has seen a command end. When it really ended may be a matter of chance."""
+    def waited(self, execution: Execution, what: Literal["exit", "answer"] = "exit") -> None:
+        """Log that the test has seen a command end, or a shell answer. When that really was may be chance."""
         self.hold()
         with execution.job.pump.lock:
             for callback in self._session.on_command_border:
                 callback()
-            self._session.events.append(Note(monotonic(), "pacer", "waited", {"started": execution.started}))
+            self._session.events.append(Note(monotonic(), "pacer", what, {"started": execution.started}))

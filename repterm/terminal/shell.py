@@ -81,6 +81,8 @@ class Shell(Process, ABC):
             raise
         execution = self.execution
         self.keyboard.stray = None
+        if pacer := self.terminal.session.pacer:
+            pacer.waited(execution, "answer")
         duration = max(0.0, execution.last_activity - self._began)
         if execution.result is not None:
             self.terminal.finish(execution, None)  # holds the whole shell to its memory budget

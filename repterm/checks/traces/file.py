@@ -222,6 +222,7 @@ _DATA: dict[tuple[str, str], dict[str, Rule]] = {
     (TERMINAL, "output"): {
         "text": lambda value: _text(value) or _texts(value),
         "screen?": _TRUE,
+        "codes?": lambda value: isinstance(value, list) and all(map(_between(1, 999), value)),
         "stream?": _one_of("stdout", "stderr"),
     },
     (TERMINAL, "resize"): {"cols": _SIZE, "rows": _SIZE},

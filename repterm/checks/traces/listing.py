@@ -26,7 +26,8 @@ def _lines(event: TraceEvent) -> list[str]:
         *lines, last = data["text"].split("\n")
         # Only a line that is still open has no newline to show: a prompt, as a rule.
         ending = [f"{label} {'│' if data.get('screen') else '┊'}{last}"] * bool(last)
-        return [*(f"{label} │{line}" for line in lines), *ending]
+        codes = [f"the shell's line exited with code {code}" for code in data.get("codes", ())]
+        return [*(f"{label} │{line}" for line in lines), *codes, *ending]
     if event.kind in (STARTED, EXITED):
         data = {name: value for name, value in data.items() if name not in _USUAL or value != _USUAL[name]}
     if event.kind == STARTED:

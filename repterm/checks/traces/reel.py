@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Whatever reaches another row. How such output gets to its picture is chance; the picture is not.
 _DRAWS = re.compile(rb"\x1b(?:\[[0-9;]*[ABEFHLMSTdfr]|\[[12]J|\[\?(?:1049|1047|47)[hl]|\[u|[8Mc])")
+_FAILED_LINE = re.compile(rb"\x1b\]7717;[0-9a-f]+;([1-9][0-9]{0,2})\x07")  # a shell's mark
 _SWITCH = re.compile(rb"\x1b\[\?(?:1049|1047|47)([hl])")
 
 
@@ -78,8 +79,14 @@ class Reel:
     def answer(self) -> Answer:
         """What has been written since the last cut."""
         raw = self._open("pty")
-        if raw and (self._alternate or _DRAWS.search(raw)):
-            return Answer(False, self._picture())
+        drawn = raw and (self._alternate or _DRAWS.search(raw))
+        answer = Answer(False, self._picture()) if drawn else self._text(raw)
+        if codes := [int(code) for code in _FAILED_LINE.findall(raw)]:
+            answer.pieces[:] = answer.pieces or [Piece({"text": ""})]
+            answer.pieces[0].data["codes"] = codes
+        return answer
+
+    def _text(self, raw: bytes) -> Answer:
         text, echo = plain_text(raw), _echo_of(self.typed)
         echo *= text.startswith(echo)
         pieces = [Piece({"text": text[len(echo) :]}, raw, echo)]

@@ -107,8 +107,10 @@ class Story:
         elif note.source == "pacer":
             lane = self._lanes.get(note.data["started"].terminal)
             if lane and lane.started is note.data["started"] and not lane.over:
-                self._pause(lane)
-                self._end(lane)
+                lane.looked = True
+                if note.type == "exit":
+                    self._pause(lane)
+                    self._end(lane)
 
     def _start(self, started: CommandStarted) -> None:
         previous = self._lanes.get(started.terminal)

@@ -1,0 +1,31 @@
+"""A trace file as a test."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from repterm.checks.traces import file
+from repterm.checks.traces.event import STARTED
+from repterm.errors import FileError
+from repterm.replay.player import replay
+from repterm.runner.config import Request
+from repterm.runner.context import TestScope
+from repterm.runner.model import Suite, Test
+from repterm.runner.settings import Settings
+from repterm.terminal.terminal import Terminal
+
+
+def load_trace(path: Path, settings: Settings, request: Request) -> Suite:
+    """A suite whose one test replays the file."""
+    contents = file.read(path)
+    if not any(event.kind == STARTED for event in contents.events):
+        raise FileError(path, None, "has nothing to replay: it starts no command")
+
+    def play(terminal: Terminal) -> None:
+        assert isinstance(terminal.session, TestScope)
+        replay(terminal.session, path, contents)
+
+    suite = Suite(path.name, path)
+    options = {"normalize": contents.normalize, "secrets": contents.secrets}
+    suite.add(Test(path.name.removesuffix(file.SUFFIX).removesuffix(".snap"), play, 1, options))
+    return suite

@@ -1,0 +1,257 @@
+"""Doing again what a trace's test did, each action as soon as the output before it has appeared."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from repterm.checks.traces import file
+from repterm.checks.traces.event import EXITED, STARTED, TERMINAL, TraceEvent
+from repterm.checks.traces.listing import same
+from repterm.checks.traces.scrub import Scrubber
+from repterm.checks.traces.story import Story
+from repterm.checks.traces.watch import Watch
+from repterm.errors import CheckFailed
+from repterm.replay.divergence import ACTIONS, first_difference, report, until_next_action
+from repterm.replay.script import Script
+from repterm.replay.waiting import Answer, Terms, Wait, spans_lines
+from repterm.runner.context import TestScope
+from repterm.terminal.events import Check
+from repterm.terminal.launching import as_command
+from repterm.terminal.process import Process
+from repterm.terminal.session import Session, step
+from repterm.terminal.terminal import Terminal
+
+
+def replay(scope: TestScope, path: Path, contents: file.Contents) -> None:
+    """Replay a trace as a test. Under `-u` the first run replaces it, and repeats are held to that run."""
+    update = scope.run.request.update_snapshots and scope.record.number == 1
+    baseline: file.Contents = scope.record.shared.get("trace", contents)
+    script = Script(scope, baseline)
+    try:
+        player = _Player(scope, path, baseline, script, update)
+        today = player.play()
+        if update and not same(player.expected, today.events):
+            scope.record.shared["trace"] = today
+            book = scope.record.snapshots  # it writes only once the test has passed, in all of its runs
+            book.accepted[path], book.pending[path] = file.dump(today), ".snap." in path.name
+    finally:
+        script.declare(*script.secrets.values())
+
+
+class _Player:
+    def __init__(
+        self, session: Session, path: Path, trace: file.Contents, script: Script, update: bool
+    ) -> None:
+        self._session, self._path, self._trace, self._script = session, path, trace, script
+        self._watch = Watch(session)
+        self._watch.story = Story(session.events, len(session.events))  # what hooks ran is no part of it
+        self._watch.secret_names = [
+            e.data["secret"] for e in trace.events if e.kind == "input" and "secret" in e.data
+        ]
+        self._terms = Terms(trace.longest_wait, not any(map(spans_lines, session.options.normalize)), update)
+        scrubber = Scrubber(session)
+        self.expected = [self._as_of_today(event, scrubber) for event in trace.events]
+        # Where lines and pictures alternate, a late redraw could turn the one into the other.
+        self._mixed = len({"screen" in event.data for event in trace.events if event.kind == "output"}) > 1
+        self._terminals: dict[int, Terminal] = {}
+        self._due: dict[int, Answer] = {}  # what has been waited for since the last action
+        self._echoes: set[int] = set()
+        self._steps: list[ExitStack] = []
+        self._compared = self._told = 0
+
+    def _as_of_today(self, event: TraceEvent, scrubber: Scrubber) -> TraceEvent:
+        """An event under the secrets and rules that have come up since the trace was made."""
+        if event.kind != "output":
+            return event
+        text = scrubber.mask(event.data["text"])
+        for rule, replacement in scrubber.rules.items():
+            text = text if rule in self._trace.normalize else rule.sub(replacement, text)
+        return event._replace(data={**event.data, "text": text})
+
+    def play(self) -> file.Contents:
+        """Go through the trace, and return today's."""
+        self._script.install_fakes()
+        try:
+            for index, event in enumerate(self.expected):
+                self._follow(index, event)
+        finally:
+            self._leave_steps(0)
+        last = len(self.expected) - 1
+        for number, terminal in self._terminals.items():
+            if terminal.execution and not terminal.execution.noticed and number not in self._due:
+                self._await(last, number, [])
+        return self._conclude()
+
+    def _follow(self, index: int, event: TraceEvent) -> None:
+        number = event.terminal
+        if event.kind == "step":
+            self._leave_steps(len(event.step))
+            self._steps.append(ExitStack())
+            self._steps[-1].enter_context(step(self._script.restore(event.data["name"])))
+        elif event.kind == "output" and number not in self._due:
+            following = self.expected[index : until_next_action(self.expected, index)]
+            own = [at for at, e in enumerate(following, index) if e.kind == "output" and e.terminal == number]
+            self._await(own[-1], number, [self.expected[at].data for at in own])
+        elif event.kind == EXITED:
+            self._end(index, event)
+        elif event.kind in ACTIONS:
+            if event.kind != STARTED:
+                self._get_ready(index, number)
+            self._due.clear()
+            self._leave_steps(len(event.step))
+            self._act(event)
+
+    def _leave_steps(self, depth: int) -> None:
+        while len(self._steps) > depth:
+            self._steps.pop().close()
+
+    def _get_ready(self, index: int, number: int) -> None:
+        if number not in self._due:
+            self._await(index - 1, number, [])
+        pacer, execution = self._watch.pacer, self._terminals[number].execution
+        pacer.waits_for_quiet = self._terms.lenient or self._mixed or not self._due[number].outputs
+        if execution and not execution.live and self.expected[index].kind != "resize":
+            raise self._divergence(index, number, f"the program {execution.status} before its next input")
+
+    def _act(self, event: TraceEvent) -> None:
+        data = event.data
+        if event.kind == STARTED:
+            self._start(event.terminal, data)
+            return
+        terminal = self._terminals[event.terminal]
+        assert terminal.execution
+        if event.kind == "resize":
+            terminal.resize(data["cols"], data["rows"])
+        elif terminal.process is None:
+            raise CheckFailed(
+                f"the trace has an event of type {event.type} for a command that was run on pipes"
+            )
+        elif event.kind == "signal":
+            terminal.process.signal(data["name"])
+        else:
+            self._type(terminal.process, data)
+            self._echoes |= {event.terminal} if data.get("echoed") else set()
+
+    def _start(self, number: int, data: dict[str, Any]) -> None:
+        if number not in self._terminals:
+            self._terminals[number] = Terminal(session=self._session, cols=data["cols"], rows=data["rows"])
+        terminal, restore = self._terminals[number], self._script.restore
+        stdin = restore(data["stdin"]).encode(errors="surrogateescape") if "stdin" in data else None
+        options = self._script.options(data)
+        execution = terminal.start(as_command(restore(data["command"])), data["mode"], options, stdin)
+        terminal.wait_on(lambda: execution.job.pid, "the program to start", default_timeout=options.timeout)
+        terminal.process = Process(terminal, execution) if execution.started.pty else None
+
+    def _type(self, process: Process, data: dict[str, Any]) -> None:
+        kind, script = data["kind"], self._script
+        text = script.secrets[data["secret"]] if "secret" in data else script.restore(data["text"])
+        if "secret" in data and not data.get("echoed") and kind != "paste":
+            keys = text.encode(errors="surrogateescape") + b"\r" * (kind == "line")
+            process.keyboard.write(kind, "", keys, secret=True)
+        elif "sequence" in data or kind == "mouse":
+            keys = script.restore(data.get("sequence", "")).encode(errors="surrogateescape")
+            process.keyboard.write(kind, text, keys)
+        elif kind == "key":
+            process.press(text)
+        else:
+            {"line": process.send, "text": process.type, "paste": process.paste}[kind](text)
+
+    def _read(self, terminal: Terminal, scrubber: Scrubber) -> Answer:
+        echoed, pieces = self._watch.story.answer(terminal.number)
+        return Answer(echoed, [scrubber.data(TraceEvent("output", piece.data)) for piece in pieces])
+
+    def _await(
+        self, index: int, number: int, outputs: list[dict[str, Any]], *, until_exit: bool = False
+    ) -> None:
+        terminal = self._terminals[number]
+        due = self._due.setdefault(number, Answer(number in self._echoes, outputs))
+        self._echoes.discard(number)
+        read = partial(self._read, terminal, Scrubber(self._session))
+        reason = Wait(terminal, due, read, self._terms, until_exit).run()
+        if reason or not until_exit:
+            self._session.events.append(
+                Check(monotonic(), terminal.number, "the output in the trace", not reason)
+            )
+        if reason:
+            raise self._divergence(index, number, reason)
+
+    def _end(self, index: int, event: TraceEvent) -> None:
+        terminal = self._terminals[event.terminal]
+        execution = terminal.execution
+        assert execution
+        stopped = event.data.get("stopped", False)
+        self._await(index, event.terminal, [], until_exit=not stopped)
+        if stopped:
+            self._watch.pacer.hold()
+            execution.end()
+        terminal.finish(execution, None)
+        self._due.clear()
+        if not self._terms.lenient and not self._agrees_up_to(index):
+            raise self._divergence(index, event.terminal, f"the program {execution.status}")
+
+    def _agrees_up_to(self, index: int) -> bool:
+        """Compare what has happened since the last exit, so that no command runs after a fault."""
+
+        def answers(events: list[TraceEvent]) -> list[TraceEvent]:
+            return [e._replace(step=()) for e in events if e.kind not in (*ACTIONS, "state", "step")]
+
+        story, scrubber = self._watch.story, Scrubber(self._session)
+        with self._terminals[self.expected[index].terminal].pump.lock:
+            story.catch_up()
+        told = answers([draft.event for draft in story.told[self._told :]])
+        due = answers(self.expected[self._compared : index + 1])
+        self._told, self._compared = len(story.told), index + 1
+        return same(due, [event._replace(data=scrubber.data(event)) for event in told])
+
+    def _today(self) -> file.Contents:
+        """Today's trace. Its commands are the old one's, whatever the project's settings add to them."""
+        today = self._watch.contents(self._trace.states)
+        starts = (event for event in self.expected if event.kind == STARTED)
+        events = [next(starts) if event.kind == STARTED else event for event in today.events]
+        return today._replace(events=events, longest_wait=self._trace.longest_wait and today.longest_wait)
+
+    def _conclude(self) -> file.Contents:
+        today = self._today()
+        if self._terms.lenient:
+            before, now = str(self.expected), str(today.events)
+            newly_shown = [
+                value for value in self._script.secrets.values() if value in now and value not in before
+            ]
+            self._script.declare(*newly_shown)
+            today = self._today() if newly_shown else today
+        for terminal in self._terminals.values():
+            assert terminal.execution
+            terminal.execution.noticed = True  # how it stands is in the trace
+        if self._terms.lenient or same(self.expected, today.events):
+            return today
+        parted = first_difference(self.expected, today.events)
+        number = next((e.terminal for e in reversed(self.expected[: parted + 1]) if e.terminal), 0)
+        number = number or next(iter(self._terminals))
+        shown = range(until_next_action(self.expected, parted))
+        terminal = self._terminals[number]
+        raise report(self._path, self.expected, today.events, shown, terminal, number, "the events differ")
+
+    def _divergence(self, index: int, number: int, reason: str) -> CheckFailed:
+        """The failure of one terminal, leaving out what others have merely not got to yet."""
+        terminal, actual = self._terminals[number], self._today().events
+        assert terminal.execution
+        terminal.execution.noticed = True
+        ended = not terminal.execution.live
+        if terminal.execution.overflowed:
+            terminal.finish(terminal.execution, None)
+        end = until_next_action(self.expected, index) if ended else index + 1
+
+        def counts(event: TraceEvent) -> bool:
+            return event.terminal == number or (ended and event.source != TERMINAL)
+
+        while end < len(self.expected) and self.expected[end].kind == "state":
+            end += 1
+        shown = [at for at in range(end) if counts(self.expected[at])]
+        actual = list(filter(counts, actual))
+        if same([self.expected[at] for at in shown], actual):  # the fault lies with another terminal
+            shown, actual = list(range(end)), self._today().events
+        return report(self._path, self.expected, actual, shown, terminal, number, reason)
