@@ -1,0 +1,1 @@
+"""Running repterm files under pytest, and giving pytest's own tests a terminal."""
