@@ -270,8 +270,10 @@ class Grid(Movement):
         """EL."""
         x, y = self.cursor.x, self.cursor.y
         if how == 2 or (how == 0 and x == 0):
+            # Line editors force a wrap with a space, and erase it at once: their line still goes on.
+            if how == 2 or self.rows[y].line():
+                self._end_line(y - 1)
             self.rows[y] = self.blank_row()
-            self._end_line(y - 1)
         elif how == 0:
             row = self._edit(y)
             row.erase(x, self.columns, self._erased())

@@ -49,6 +49,7 @@ def test_equality_is_what_a_person_sees():
         ("012345678漢字", "8漢字", True),
         ("01234567ab\r\ncd", "abcd", False),
         ("01234567abcd\r\x1b[Kcd", "abcd", False),
+        ("01234567ab \r\x1b[Kc\rcd", "abcd", True),
         ("ab\r\ncd", "ab\ncd", True),
         ("ab\r\ncd", "ab \ncd", True),
         ("ab", "ab\n", True),
