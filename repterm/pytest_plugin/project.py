@@ -17,17 +17,17 @@ from repterm.cli.formats import TEST_FORMATS
 from repterm.errors import ReptermError
 from repterm.options import Options, check_options
 from repterm.pytest_plugin import wording
+from repterm.pytest_plugin.guarding import AnyThreadGuard
 from repterm.pytest_plugin.items import ReptermTest
 from repterm.pytest_plugin.lookout import SCOPE_FIXTURE
 from repterm.pytest_plugin.plain import PlainTest, as_test
 from repterm.pytest_plugin.scheduling import Turns
 from repterm.recording.folder import RunFolder
-from repterm.runner.config import Request
-from repterm.runner.context import RunContext, Scope
+from repterm.runner.config import Request, RunContext
+from repterm.runner.context import Scope
 from repterm.runner.discovery import settings_for
 from repterm.runner.executor import Executor
 from repterm.runner.fixtures import run_async
-from repterm.runner.guard import Guard
 from repterm.runner.loader import Loader
 from repterm.runner.model import Suite, Test
 from repterm.runner.results import TestResult
@@ -66,7 +66,7 @@ class Project:
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._request = config, _request(config)
         self.timed = not (config.getoption("usepdb", False) or config.getoption("trace", False))
-        self.guard = Guard(timed=self.timed, guest=True)
+        self.guard = AnyThreadGuard(timed=self.timed, guest=True)
         self.suites: dict[Path, Suite] = {}  # of the files that pytest loads
         self._markers: set[str] = set()
         self.plain: PlainTest | None = None

@@ -1,69 +1,21 @@
 """What a worker does: load files and run tests on request, and tell the parent how it goes."""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from repterm.runner.context import RunContext, Scope
+from repterm.runner.config import RunContext
+from repterm.runner.context import Scope
 from repterm.runner.executor import Executor, Watcher
 from repterm.runner.guard import Guard
 from repterm.runner.loader import Loader
+from repterm.runner.messages import Entry, Execute, Load, Loaded, Order, Ready, Stuck
 from repterm.runner.model import Test
-from repterm.runner.results import Failure, TestInfo, TestResult
+from repterm.runner.results import Failure, TestResult
 from repterm.terminal.execution import Execution
 
 _COLLECT_EVERY = 16 * 1024 * 1024
-
-
-class Entry(NamedTuple):
-    """What the parent knows of a test: enough to select and schedule it."""
-
-    info: TestInfo
-    tags: tuple[str, ...]
-    record: bool
-    parallel: bool
-    serial: bool
-
-
-# Requests. The agent answers each with any number of messages, and then `Ready`.
-class Load(NamedTuple):
-    """List a file's tests."""
-
-    path: Path
-    position: int
-
-
-class Execute(NamedTuple):
-    """Run these tests of one file, in order."""
-
-    path: Path
-    tests: Sequence[TestInfo]
-
-
-class Finish(NamedTuple):
-    """Tear down whatever is still open."""
-
-
-class Loaded(NamedTuple):
-    """A file's tests; None for a stranger's file."""
-
-    position: int
-    entries: list[Entry] | None
-    notes: list[str]
-
-
-class Ready(NamedTuple):
-    """The request is done."""
-
-
-class Stuck(NamedTuple):
-    """The result to report if the worker has to be killed."""
-
-    result: TestResult
-
-
-Order = Load | Execute | Finish
 
 
 class Agent:

@@ -140,7 +140,7 @@ def collector_for(what: str, *, importable: bool = False) -> Collector | None:
     if importable or is_python_test(module) or module == "setup.py":
         return None
     raise ReptermError(
-        f"{what} at the top of the imported module {module} would apply only to the first file that imports it; "
+        f"{what} at the top of the imported module {module} would apply only to its first importer; "
         "put it in a test file, a setup.py or a function that they call"
     )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
+    from repterm.recording.folder import RunFolder
     from repterm.runner.model import Suite
     from repterm.runner.settings import Settings
 
@@ -44,3 +45,11 @@ class Request(NamedTuple):
     prune_snapshots: bool = False
     ci: bool = False  # `repterm test`
     debug: bool = False
+
+
+class RunContext(NamedTuple):
+    """What every test of a run shares."""
+
+    settings: Settings
+    request: Request
+    recordings: RunFolder

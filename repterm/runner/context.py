@@ -6,27 +6,17 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from repterm.errors import ReptermError
 from repterm.options import Options
-from repterm.recording.folder import RunFolder
-from repterm.runner.config import Request
+from repterm.runner.config import RunContext
 from repterm.runner.results import Failure, TestInfo, TestResult
-from repterm.runner.settings import Settings
 from repterm.terminal.events import CommandStarted, Event, TerminalOpened
 from repterm.terminal.session import Session
 
 if TYPE_CHECKING:
     from repterm.checks.snapshots import SnapshotBook
-
-
-class RunContext(NamedTuple):
-    """What every test of a run shares."""
-
-    settings: Settings
-    request: Request
-    recordings: RunFolder
 
 
 class Scope(Session):

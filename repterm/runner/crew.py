@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import selectors
 import signal
 from collections.abc import Iterator
@@ -12,32 +13,22 @@ from typing import Any, NamedTuple
 from repterm.files import remove_tree
 from repterm.process import strays, system
 from repterm.runner import channel, worker
-from repterm.runner.agent import Agent, Finish, Order, Ready
-from repterm.runner.context import RunContext
-from repterm.runner.executor import Watcher
-from repterm.runner.guard import Guard
-from repterm.terminal.result import signal_name
-from repterm.terminal.session import SecretSource, gather_secrets
+from repterm.runner.config import RunContext
+from repterm.runner.messages import Confided, Finish, Order, Ready
 
 TICK = 0.1
+_BATCH = 0.01
 _KILL_GRACE = 2.0  # past a deadline, the time that a worker has to give up by itself
 _SECRETS_KEPT = 1000
 
 
 class Died(NamedTuple):
-    """A worker ended in the middle of an order: killed for overrunning, or else in the way that `how` says."""
+    """A worker ended in the middle of an order: killed for overrunning, or else as `how` says."""
 
     notice: channel.Notice
     overran: bool
     how: str
     printed: str
-
-
-def _without_our_frames(printed: str) -> str:
-    """Cut the stack that Python prints at a fatal signal where it leaves the test."""
-    return re.sub(
-        r'(?m)^  File ".*/repterm/runner/.*\n(?:  File .*\n)*(?:\nExtension modules: .*\n)?', "", printed
-    )
 
 
 class Member:
@@ -48,7 +39,7 @@ class Member:
         self.board = channel.Board()
         self.pid = self.orders = self.printed = -1
         self.inbox = channel.Inbox(-1)
-        self.secrets: list[SecretSource] = []
+        self.secrets: list[Any] = []
         self.overran = False
         self.dismissed = False
         self.scratch = ""
@@ -67,8 +58,20 @@ class Member:
                 os.kill(self.pid, number)
 
 
+def _obituary(member: Member, printed: str) -> Died:
+    from repterm.terminal.result import describe_exit
+    from repterm.terminal.session import gather_secrets
+
+    code = member.code or 0
+    how = describe_exit(code, None) if code >= 0 else f"was {describe_exit(128 - code, -code)}"
+    # Cut the stack that Python prints at a fatal signal where it leaves the test.
+    ours = r'(?m)^  File ".*/repterm/runner/.*\n(?:  File .*\n)*(?:\nExtension modules: .*\n)?'
+    printed = gather_secrets(member.secrets).mask(re.sub(ours, "", printed))
+    return Died(member.board.read(), member.overran, how, printed)
+
+
 class Crew:
-    """Worker processes. They are forked, so they start at once with everything already imported."""
+    """Worker processes. They are forked, so they start at once."""
 
     def __init__(self, run: RunContext) -> None:
         self.members: list[Member] = []
@@ -102,6 +105,9 @@ class Crew:
         """Start a worker."""
         member = Member()
         self._hired += 1
+        if self._hired == 2:
+            # The first worker imports this while its leader starts; the rest may as well inherit it.
+            __import__("repterm.runner.housekeeper")
         member.scratch = scratch = os.path.join(self._scratch, str(self._hired))
         os.mkdir(scratch)
         member.printed = os.open(
@@ -136,11 +142,13 @@ class Crew:
             member.dismissed = True
             os.close(member.orders)
 
-    def listen(self) -> Iterator[tuple[Member, Any]]:
+    def listen(self, unhurried: bool) -> Iterator[tuple[Member, Any]]:
         """Wait a tick at most, and yield what the workers have said. `Ready` and `Died` end an order."""
         if not self._adopting and not self._inherited:
             self._adopting = True
             system.adopt_orphans()
+        if unhurried:  # waking for every result would take a processor from the tests
+            select.select([], [], [], _BATCH)
         ready = {key.data for key, _ in self._selector.select(TICK)}
         for member in list(self.members):
             # A dead worker's pipe stays open if a process that it forked lives on, so ask the kernel too.
@@ -157,18 +165,19 @@ class Crew:
         except BlockingIOError:
             messages = None if ended else []
         for message in messages or ():
-            if isinstance(message, SecretSource):
-                member.secrets = [*member.secrets[-_SECRETS_KEPT:], message]
+            if isinstance(message, Confided):
+                member.secrets = [*member.secrets[-_SECRETS_KEPT:], message.source]
                 continue
             yield member, message
             if isinstance(message, Ready):
                 member.order = None
         if messages is None:
-            died = self._bury(member)
+            printed = self._bury(member)
             if member.order is not None:
-                yield member, died
+                yield member, _obituary(member, printed)
 
-    def _bury(self, member: Member) -> Died:
+    def _bury(self, member: Member) -> str:
+        """End a worker and all that it left, and return what it printed last."""
         self.members.remove(member)
         self._selector.unregister(member.inbox.pipe)
         if member.code is None and member.order is not None:
@@ -176,17 +185,13 @@ class Crew:
                 os.killpg(member.pid, signal.SIGKILL)
             member.signal(signal.SIGKILL)
         member.has_ended()
-        code = member.code or 0
         if system.LINUX and self._adopting:
             strays.end_strays({other.pid for other in self.members})
         remove_tree(member.scratch)
-        printed = _without_our_frames(channel.take_printed(member.printed))
+        printed = channel.take_printed(member.printed)
         for descriptor in (member.inbox.pipe, member.printed, *([] if member.dismissed else [member.orders])):
             os.close(descriptor)
-        how = f"exited with code {code}" if code >= 0 else f"was killed by {signal_name(-code)}"
-        return Died(
-            member.board.read(), member.overran, how, printed and gather_secrets(member.secrets).mask(printed)
-        )
+        return printed
 
     def close(self) -> None:
         """Leave no worker, process or folder behind."""
@@ -199,42 +204,3 @@ class Crew:
         remove_tree(self._scratch)
         for number, handler in self._handlers.items():
             signal.signal(number, handler or signal.SIG_DFL)
-
-
-class InProcessCrew:
-    """The same for `--debug`: one worker that is this process, with no timeouts and nothing captured."""
-
-    def __init__(self, run: RunContext) -> None:
-        self.members: list[Member] = []
-        self._run = run
-        self._guard = Guard(timed=False)
-        self._said: list[Any] = []
-        self._agent = Agent(run, self._guard, Watcher(), self._said.append, lambda: False)
-
-    @property
-    def interruptions(self) -> int:
-        """Whether Ctrl-C has been pressed."""
-        return int(self._guard.interrupted)
-
-    def hire(self) -> Member:
-        """The one worker."""
-        self.members.append(Member())
-        return self.members[-1]
-
-    def give(self, member: Member, order: Order) -> None:
-        """Note the order, which `listen` carries out."""
-        member.order, member.dismissed = order, isinstance(order, Finish)
-
-    def listen(self) -> Iterator[tuple[Member, Any]]:
-        """Carry out the order, and yield what came of it."""
-        member = self.members[0]
-        assert member.order is not None
-        self._agent.serve(member.order)
-        while self._said:
-            yield member, self._said.pop(0)
-        member.order = None
-        if member.dismissed:
-            self.members.clear()
-
-    def close(self) -> None:
-        """Nothing is left to end."""

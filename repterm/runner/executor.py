@@ -8,7 +8,8 @@ from functools import partial
 from time import monotonic
 
 from repterm.errors import CheckFailed, Skipped
-from repterm.runner.context import RunContext, Scope, TestRecord, TestScope
+from repterm.runner.config import RunContext
+from repterm.runner.context import Scope, TestRecord, TestScope
 from repterm.runner.fixtures import Caller
 from repterm.runner.guard import Guard
 from repterm.runner.model import Function, HookKind, Suite, Test
@@ -67,7 +68,7 @@ class Outcome:
         return False
 
     def call_hooks(self, suite: Suite, kind: HookKind, caller: Caller) -> bool:
-        """Run a suite's hooks of one kind. Set-up stops at a failure; teardown runs all, last defined first."""
+        """Run a suite's hooks of one kind. Set-up stops at a failure; teardown runs all, in reverse."""
         teardown = kind.startswith("after")
         hooks = suite.hooks.get(kind, [])
         for hook in reversed(hooks) if teardown else hooks:

@@ -153,7 +153,7 @@ class Caller:
             if self._for_suite:
                 raise _fault(
                     asker,
-                    f'{fixture.name!r} is built for each test, so a suite cannot use it; give it scope="suite"',
+                    f'{fixture.name!r} lasts one test, so a suite cannot use it; give it scope="suite"',
                 )
             if fixture not in self._scope.values:
                 inner = Caller(self._scope, self._opened, self._built_for_suite, building, self._arguments)
@@ -168,7 +168,7 @@ class Caller:
         return value
 
     def _build_for_suite(self, builder: Caller) -> None:
-        """Build once, on the asker's clock. A failure is kept, so that every test gets it without waiting again."""
+        """Build once, on the asker's clock. A failure is kept, so that later tests get it at once."""
         home, fixture = builder._scope, builder._building[-1]
         clock = home.timeout, home.deadline
         home.timeout, home.deadline = self._scope.timeout, self._scope.deadline

@@ -4,19 +4,22 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from repterm.recording.folder import RunFolder
 from repterm.runner import selection
-from repterm.runner.agent import Entry, Execute, Finish, Load, Loaded, Order, Ready, Stuck
-from repterm.runner.config import Request
-from repterm.runner.context import RunContext
-from repterm.runner.crew import Crew, Died, InProcessCrew, Member
+from repterm.runner.config import Request, RunContext
+from repterm.runner.crew import Crew, Died, Member
 from repterm.runner.discovery import TestFile, discover
+from repterm.runner.messages import Entry, Execute, Finish, Load, Loaded, Order, Ready, Stuck
 from repterm.runner.results import Failure, RunResult, TestInfo, TestResult
 from repterm.runner.selection import Unit
 from repterm.runner.settings import Settings
 
+if TYPE_CHECKING:
+    from repterm.runner.in_process import InProcessCrew
+
+_WELL_SUPPLIED = 10  # tests in hand, with which a worker will need no order for a while
 NOT_MARKED = "not marked record=True"
 NOT_RUN = "not run"
 
@@ -32,6 +35,14 @@ class Listener:
 
     def tick(self, running: Sequence[TestInfo]) -> None:
         """Called after each batch of results, and several times a second."""
+
+
+def _crew_for(context: RunContext) -> "Crew | InProcessCrew":
+    if not context.request.debug:
+        return Crew(context)
+    from repterm.runner.in_process import InProcessCrew
+
+    return InProcessCrew(context)
 
 
 class Run:
@@ -61,7 +72,7 @@ class Run:
         began = monotonic()
         request = self._request
         context = RunContext(self._settings, request, self._recordings)
-        self._crew = crew = InProcessCrew(context) if request.debug else Crew(context)
+        self._crew = crew = _crew_for(context)
         try:
             self._queue += [Load(file.path, position) for position, file in enumerate(self._files)]
             self._work(dismiss=False)
@@ -142,7 +153,8 @@ class Run:
             if not any(member.order is not None or member.dismissed for member in crew.members):
                 return
             self._listener.tick([tests[0] for tests in self._remaining.values() if tests])
-            for member, message in crew.listen():
+            unhurried = all(len(self._remaining.get(member, ())) > _WELL_SUPPLIED for member in crew.members)
+            for member, message in crew.listen(unhurried):
                 self._handle(member, message)
 
     def _order_for(self, member: Member, work: Load | Unit) -> Order:

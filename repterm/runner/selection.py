@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from repterm.errors import suggestion
 from repterm.files import write_atomically
-from repterm.runner.agent import Entry
 from repterm.runner.config import Request
 from repterm.runner.discovery import TestFile
+from repterm.runner.messages import Entry
 from repterm.runner.results import Failure, TestInfo, TestResult
 
 _LAST_FAILED = Path(".repterm_cache", "last-failed.json")

@@ -2,66 +2,21 @@
 
 import atexit
 import faulthandler
-import math
 import os
 import signal
 import sys
 import threading
-from contextlib import suppress
 from time import monotonic
 from typing import Any, NoReturn
 
 from repterm.files import remove_tree
 from repterm.process import host, strays, system
 from repterm.runner import channel
-from repterm.runner.agent import Agent, Finish
-from repterm.runner.context import RunContext, Scope
-from repterm.runner.executor import Watcher
-from repterm.runner.guard import Guard
-from repterm.runner.model import Suite
-from repterm.runner.neighbours import PACKAGE
-from repterm.terminal.session import Session
+from repterm.runner.config import RunContext
+from repterm.runner.messages import Finish
 
 _EXIT_TIME = 10.0
 _abandoning = threading.Lock()
-
-
-class _Housekeeper(Watcher):
-    """Keeps the parent's notice board current, and lets no process outlive the scope that started it."""
-
-    def __init__(self, board: channel.Board, printed: int) -> None:
-        self._board, self._printed = board, printed
-        self._closing, self._suite_depth, self._file = False, -1, ""
-        self._kept: dict[Scope, set[int]] = {}
-        self._folder = os.getcwd()
-
-    def announce(self, deadline: float, timeout: float, what: str) -> None:
-        self._board.post(deadline, timeout, self._closing, self._suite_depth, what, self._file)
-
-    def working_for(self, suite: Suite | None, *, closing: bool = False) -> None:
-        self._closing, self._file = closing, str(suite.path) if suite else ""
-        self._suite_depth = sum(outer.path == suite.path for outer in suite.chain) - 1 if suite else -1
-
-    def _spared(self) -> set[int]:
-        return set().union(*self._kept.values())
-
-    def set_up(self, scope: Scope) -> None:
-        if started := strays.own_children() - self._spared():
-            self._kept.setdefault(scope, set()).update(started)
-
-    def closed(self, scope: Scope) -> None:
-        self._kept.pop(scope, None)
-        strays.end_strays(self._spared())
-        try:
-            os.getcwd()
-        except OSError:  # the test moved into its tmp_path, which is gone now
-            os.chdir(self._folder)
-
-    def printed(self) -> str:
-        for stream in (sys.stdout, sys.stderr):
-            with suppress(OSError, ValueError, AttributeError):
-                stream.flush()
-        return channel.take_printed(self._printed)
 
 
 def _redirect(printed: int) -> None:
@@ -98,6 +53,8 @@ def _abandon(scratch: str) -> NoReturn:
 
 def _retire() -> None:
     """Do what a Python that exits would do for test code. It cannot just exit: the stack is the parent's."""
+    from repterm.runner.neighbours import PACKAGE
+
     atexit._run_exitfuncs()
     for name, module in list(sys.modules.items()):
         if name.startswith(PACKAGE):
@@ -119,17 +76,9 @@ def serve(
     try:
         os.setsid()  # Ctrl-C at the keyboard goes to the parent alone, which decides what it means
         _redirect(printed)
-        guard = Guard()
-        signal.set_wakeup_fd(-1)
-        signal.signal(signal.SIGINT, guard.on_interrupt)
-        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGCHLD):
-            signal.signal(number, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_SETMASK, ())
         host.warm_up()
         system.adopt_orphans()
         threading.Thread(None, _die_with_parent, "repterm-lifeline", (lifeline, scratch), daemon=True).start()
-        housekeeper = _Housekeeper(board, printed)
-        guard.announce = housekeeper.announce
         me, sending = os.getpid(), threading.RLock()
 
         def send(message: Any) -> None:
@@ -138,16 +87,20 @@ def serve(
             with sending:
                 channel.send(reports, message)
 
-        Session.scratch_parent, Session.relay = scratch, send
-        agent = Agent(run, guard, housekeeper, send, board.should_stop)
+        from repterm.runner.housekeeper import make_agent  # imported while the leader starts
+
+        agent = make_agent(run, board, printed, scratch, send)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
         inbox = channel.Inbox(orders)
         while (received := inbox.read()) is not None:
             for order in received:
                 agent.serve(order)
                 dismissed = isinstance(order, Finish)
-                housekeeper.announce(math.inf, 0, "")
+                board.post(*channel.Notice())
         if dismissed:
-            housekeeper.announce(monotonic() + _EXIT_TIME, _EXIT_TIME, "exiting")
+            board.post(*channel.Notice(monotonic() + _EXIT_TIME))
             _retire()
     except BrokenPipeError:
         _abandon(scratch)

@@ -55,7 +55,6 @@ class Process:
     def expect(self, text: Text, timeout: float | None = None) -> re.Match[str]:
         """Wait for output that is newer than the previous match and than the echo of what was sent."""
         awaited = f"the output {describe_text(text)}"
-        pattern, longest = (re.compile(re.escape(text)), len(text)) if isinstance(text, str) else (text, None)
         execution, transcript = self.execution, self.keyboard.transcript
         transcript.begin_search()
         match = None
@@ -63,22 +62,22 @@ class Process:
 
         def found() -> bool:
             nonlocal match, searched_whole
-            match = transcript.search(pattern, longest)
+            match = transcript.search(text)
+            if match or isinstance(text, str) or not transcript.is_long or execution.size == searched_whole:
+                return match is not None
             # A regex can match more than a quick search covers, so try it all when output pauses.
-            if not match and longest is None and transcript.is_long and execution.size > searched_whole:  # noqa: SIM102
-                if execution.silent_for_good or monotonic() - execution.last_activity > _QUIET:
-                    searched_whole = execution.size
-                    transcript.begin_search()
-                    match = transcript.search(pattern, longest)
+            if execution.silent_for_good or monotonic() - execution.last_activity > _QUIET:
+                searched_whole = execution.size
+                transcript.begin_search()
+                match = transcript.search(text)
             return match is not None
 
         def hint() -> str:
             from repterm.screen.plain import plain_text
 
             recent = plain_text(execution.buffers["pty"][-65536:])
-            return " (it appeared only as echo, or before the last input or match)" * bool(
-                pattern.search(recent)
-            )
+            appeared = text in recent if isinstance(text, str) else text.search(recent)
+            return " (it appeared only as echo, or before the last input or match)" if appeared else ""
 
         self.terminal.wait_on(found, awaited, timeout, execution=execution, detail=hint, logged=True)
         assert match is not None

@@ -11,9 +11,18 @@ _BLOCK = 128 * 1024
 _OVERLAP = 16 * 1024  # of text already searched, a quick search for a regex covers this much again
 _REMEMBERED = 8
 _LINE = 1000
+_ANYTHING = re.compile(".*", re.DOTALL)
 # Line editors turn bracketed paste on while they edit a line, and off while it runs.
 _PASTE_MODE = b"\x1b[?2004"
 _TOGGLE_LENGTH = len(_PASTE_MODE) + 1
+
+
+def _find(wanted: str | re.Pattern[str], text: str, position: int) -> re.Match[str] | None:
+    if not isinstance(wanted, str):
+        return wanted.search(text, position)
+    # Compiling a pattern for each piece of text would cost as much as the exchange itself.
+    start = text.find(wanted, position)
+    return None if start < 0 else _ANYTHING.match(text, start, start + len(wanted))
 
 
 class Transcript:
@@ -79,15 +88,15 @@ class Transcript:
         """Whether a quick search could miss a very long match."""
         return len(self.text) > _OVERLAP
 
-    def search(self, pattern: re.Pattern[str], longest: int | None) -> re.Match[str] | None:
-        """Find and consume the next match. `longest` bounds a match's length, where that is known."""
-        overlap = _OVERLAP if longest is None else longest
+    def search(self, wanted: str | re.Pattern[str]) -> re.Match[str] | None:
+        """Find and consume the next match."""
+        overlap = len(wanted) if isinstance(wanted, str) else _OVERLAP
         # Input is judged by all of its echo that has come, and not by the part in one block.
         while self._open and self._advance():
             pass
         while True:
             position = max(0, self._searched - overlap)
-            while position <= len(self.text) and (match := pattern.search(self.text, position)):
+            while position <= len(self.text) and (match := _find(wanted, self.text, position)):
                 if not self._is_echo(match):
                     if match.end() == len(self.text) and self._read < len(self._buffer):
                         del match  # it may go on in the next block

@@ -1,0 +1,69 @@
+"""What a worker does round each suite and test, and how it is wired to its parent."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from repterm.process import strays
+from repterm.runner import channel
+from repterm.runner.agent import Agent
+from repterm.runner.config import RunContext
+from repterm.runner.context import Scope
+from repterm.runner.executor import Watcher
+from repterm.runner.guard import Guard
+from repterm.runner.messages import Confided
+from repterm.runner.model import Suite
+from repterm.terminal.session import Session
+
+
+class _Housekeeper(Watcher):
+    """Keeps the parent's notice board current, and lets no process outlive the scope that started it."""
+
+    def __init__(self, board: channel.Board, printed: int) -> None:
+        self._board, self._printed = board, printed
+        self._closing, self._suite_depth, self._file = False, -1, ""
+        self._kept: dict[Scope, set[int]] = {}
+        self._folder = os.getcwd()
+
+    def announce(self, deadline: float, timeout: float, what: str) -> None:
+        self._board.post(deadline, timeout, self._closing, self._suite_depth, what, self._file)
+
+    def working_for(self, suite: Suite | None, *, closing: bool = False) -> None:
+        self._closing, self._file = closing, str(suite.path) if suite else ""
+        self._suite_depth = sum(outer.path == suite.path for outer in suite.chain) - 1 if suite else -1
+
+    def _spared(self) -> set[int]:
+        return set().union(*self._kept.values())
+
+    def set_up(self, scope: Scope) -> None:
+        if started := strays.own_children() - self._spared():
+            self._kept.setdefault(scope, set()).update(started)
+
+    def closed(self, scope: Scope) -> None:
+        self._kept.pop(scope, None)
+        strays.end_strays(self._spared())
+        try:
+            os.getcwd()
+        except OSError:  # the test moved into its tmp_path, which is gone now
+            os.chdir(self._folder)
+
+    def printed(self) -> str:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError, AttributeError):
+                stream.flush()
+        return channel.take_printed(self._printed)
+
+
+def make_agent(
+    run: RunContext, board: channel.Board, printed: int, scratch: str, send: Callable[[Any], None]
+) -> Agent:
+    """An agent that takes over this process's Ctrl-C, and reports through `send` and the board."""
+    guard, housekeeper = Guard(), _Housekeeper(board, printed)
+    guard.announce = housekeeper.announce
+    signal.signal(signal.SIGINT, guard.on_interrupt)
+    Session.scratch_parent = scratch
+    Session.relay = lambda source: send(Confided(source))
+    return Agent(run, guard, housekeeper, send, board.should_stop)
