@@ -464,3 +464,13 @@ def test_excluded_files_stay_plain_pytest_tests(project):
         """,
     )
     assert run_pytest(project).outcomes == {"test_outside": "passed", "test_asks": "passed"}
+
+
+def test_a_busy_test_times_out_outside_the_main_thread(project):
+    project.write(
+        "test_a.py", "import repterm\n@repterm.test(timeout=0.1)\ndef spins():\n    while True: pass"
+    )
+    done = project.run(
+        "-c", "import pytest, threading; threading.Thread(target=pytest.main).start()", program="python"
+    )
+    assert "timed out after 0.1 s" in done.stdout and "1 failed" in done.stdout
