@@ -45,7 +45,7 @@ def _recorded_scene(events: Sequence[TraceEvent]) -> Scene:
         elif data.get("echoed"):
             pressed = {"Enter": "\n", "Space": " "}.get(data["text"]) if data["kind"] == "key" else None
             text += pressed or data["text"] + "\n" * (data["kind"] == "line")
-    return Scene(command, "in the trace", tuple(text.rstrip("\n").expandtabs().split("\n")[-rows:]))
+    return Scene(command, "in the trace", tuple(text.rstrip("\n").expandtabs().splitlines()[-rows:]))
 
 
 def _line_of(path: Path, index: int, count: int) -> int:

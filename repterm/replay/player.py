@@ -19,7 +19,7 @@ from repterm.replay.divergence import ACTIONS, first_difference, report, until_n
 from repterm.replay.script import Script
 from repterm.replay.waiting import Answer, Terms, Wait, spans_lines
 from repterm.runner.context import TestScope
-from repterm.terminal.events import Check
+from repterm.terminal.events import Check, CommandStarted
 from repterm.terminal.launching import as_command
 from repterm.terminal.process import Process
 from repterm.terminal.session import Session, step
@@ -48,7 +48,6 @@ class _Player:
     ) -> None:
         self._session, self._path, self._trace, self._script = session, path, trace, script
         self._watch = Watch(session)
-        self._watch.story = Story(session.events, len(session.events))  # what hooks ran is no part of it
         self._watch.secret_names = [
             e.data["secret"] for e in trace.events if e.kind == "input" and "secret" in e.data
         ]
@@ -76,8 +75,8 @@ class _Player:
         """Go through the trace, and return today's."""
         self._script.install_fakes()
         try:
-            for index, event in enumerate(self.expected):
-                self._follow(index, event)
+            for index in range(self._skip_hooks(), len(self.expected)):
+                self._follow(index, self.expected[index])
         finally:
             self._leave_steps(0)
         last = len(self.expected) - 1
@@ -85,6 +84,22 @@ class _Player:
             if terminal.execution and not terminal.execution.noticed and number not in self._due:
                 self._await(last, number, [])
         return self._conclude()
+
+    def _skip_hooks(self) -> int:
+        """Where to begin. Hooks of setup files have run already, and the trace may hold what they did."""
+        story, log = self._watch.story, self._session.events
+        if not any(terminal.execution for terminal in self._session.terminals):
+            return 0
+        done = [event for event in self._watch.contents({}).events if event.kind in ACTIONS]
+        places = [at for at, event in enumerate(self.expected) if event.kind != "state"]
+        begin = places[len(story.told)] if len(story.told) < len(places) else len(self.expected)
+        if not same(done, [event for event in self.expected[:begin] if event.kind in ACTIONS]):
+            self._watch.story = Story(log, len(log))
+            return 0
+        terminals = {each.number: each for each in self._session.terminals if isinstance(each, Terminal)}
+        used = dict.fromkeys(event.terminal for event in log if isinstance(event, CommandStarted))
+        self._terminals = {number: terminals[each] for number, each in enumerate(used, 1)}
+        return begin
 
     def _follow(self, index: int, event: TraceEvent) -> None:
         number = event.terminal

@@ -4,11 +4,12 @@ import os
 import platform
 import signal
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from repterm.process.system import LINUX, descendants
 
-Wait = Literal["keys", "keys or timer", "other"]
+# What could wake a program, besides keys.
+Waker = Literal["nothing", "alarm", "timer", "anything"]
 
 # System calls by number: which argument holds the timeout and its value for "none", or None if there is none.
 _NO_TIMEOUT: dict[int, tuple[int, int] | None] = {
@@ -25,26 +26,25 @@ def _is_untimed(thread: Path) -> bool:
     return timeout is None or int(arguments[timeout[0]], 16) & 0xFFFFFFFF == timeout[1]
 
 
-def _wait_of(process: Path) -> Wait:
+def _wait_of(process: Path) -> Waker:
     files = [os.readlink(entry) for entry in (process / "fd").iterdir()]
     sockets = {int(name[len("socket:[") : -1]) for name in files if name.startswith("socket:[")}
     threads = list((process / "task").iterdir())
     # An event loop wakes itself through a pair of sockets, which get neighbouring numbers.
     if any(sockets.isdisjoint((number - 1, number + 1)) for number in sockets):
-        return "other"
+        return "anything"
     if any("nanosleep" in (thread / "wchan").read_text() for thread in threads):
-        return "other"
+        return "anything"
     caught = int((process / "status").read_text(errors="replace").partition("SigCgt:")[2].split()[0], 16)
-    alarmed = caught >> (signal.SIGALRM - 1) & 1
-    if alarmed or sockets or any(name.startswith("anon_inode:") for name in files):
-        return "keys or timer"
-    return "keys" if all(map(_is_untimed, threads)) else "keys or timer"
+    if sockets or any(name.startswith("anon_inode:") for name in files) or not all(map(_is_untimed, threads)):
+        return "timer"
+    return "alarm" if caught >> (signal.SIGALRM - 1) & 1 else "nothing"
 
 
-def what_could_wake(leader: int) -> Wait:
-    """What could make a leader's programs go on, given that one is reading. In doubt, it is `other`."""
+def what_could_wake(leader: int) -> Waker:
+    """What could wake a leader's programs, one of which is reading. In doubt, it is `anything`."""
     try:
         waits = {_wait_of(Path(f"/proc/{pid}")) for pid in descendants(leader)} if LINUX and leader else set()
     except (OSError, ValueError, IndexError):
-        return "other"
-    return "other" if "other" in waits or not waits else "keys" if waits == {"keys"} else "keys or timer"
+        return "anything"
+    return max(waits, key=get_args(Waker).index, default="anything")

@@ -65,6 +65,8 @@ class Wait:
         # What the test ran to its end had as long as the test itself, and so has a shell's line.
         if execution.started.mode != "spawn":
             limit = max(limit, execution.options.timeout)
+        # Running into the test's own deadline would leave no diff.
+        limit = max(GLANCE, min(limit, self._terminal.session.deadline - monotonic() - _FINISHING))
         if not self._terminal.wait_on(
             self._is_over,
             "the output in the trace",
@@ -73,7 +75,7 @@ class Wait:
             optional=True,
         ):
             execution.raise_start_error()
-            return f"the program {execution.status}" if not execution.live else f"waited {limit:g} s"
+            return f"the program {execution.status}" if not execution.live else f"waited {limit:.3g} s"
         return self._verdict
 
     def _matches(self) -> bool:
@@ -87,9 +89,11 @@ class Wait:
             for stream, text in _texts(self._actual).items()
         )
 
+    def _is_drawn(self) -> bool:
+        return any(data.get("screen") for data in (*self._due.outputs, *self._actual.outputs))
+
     def _contradicts(self) -> bool:
-        outputs = (*self._due.outputs, *self._actual.outputs)
-        comparable = self._terms.lines_are_final and not any(data.get("screen") for data in outputs)
+        comparable = self._terms.lines_are_final and not self._is_drawn()
         return (
             comparable and self._actual.echoed == self._due.echoed and not self._could_grow(whole_lines=True)
         )
@@ -129,14 +133,18 @@ class Wait:
         return True
 
     def _is_stalled(self, silence: float) -> bool:
-        terms = self._terms
+        """Whether a program that has been reading in silence for this long is done with its answer."""
+        longest, actual = self._terms.longest_wait, self._actual
         waker = what_could_wake(session_of(self._execution))
         others = (each.execution for each in self._terminal.session.terminals if each is not self._terminal)
-        if waker == "keys" and not any(other and other.live for other in others):
+        if waker == "nothing" and not any(other and other.live for other in others):
             return True
-        if self._could_grow(whole_lines=False) and not self._matches():
+        unfinished = not actual.outputs or _texts(actual) != _texts(self._due)
+        if unfinished and self._could_grow(whole_lines=False) and not self._matches():
             return False
-        if terms.lenient and not self._until_exit:
-            return silence > (terms.longest_wait + 1 if (terms.longest_wait or 1) > 1 else _ACCEPTED_AFTER)  # type: ignore[operator]
+        if self._terms.lenient and not self._until_exit:
+            return silence > (longest + 1 if longest and longest > 1 else _ACCEPTED_AFTER)
+        if waker == "alarm" and not self._matches() and not self._is_drawn():
+            longest = longest or 1  # shells catch the signal, but no alarm rewrites a line this late
         # Its own timers do not depend on the machine, and none of them took this long in the trace.
-        return waker != "other" and terms.longest_wait is not None and silence > terms.longest_wait + 1
+        return waker != "anything" and longest is not None and silence > longest + 1

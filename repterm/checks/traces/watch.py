@@ -88,6 +88,9 @@ class Watch:
         reports = _Reports(session)
         session.on_command_border += [reports.read, self._note_fakes]
         session.closers.append(reports.close)
+        for terminal in session.terminals:  # hooks run before any fixture of the test is built
+            if (execution := terminal.execution) and execution.result is not None and execution.noticed:
+                self.pacer.waited(execution)
 
     def _note_fakes(self) -> None:
         """Fakes are forgotten when their session closes, and a trace may be saved after that."""
