@@ -77,10 +77,13 @@ def _save_reports(run: RunResult, reporting: Reporting) -> RunResult:
     return run
 
 
-def run_tests(request: Request, reporting: Reporting, *, once: bool = False) -> int:
+def run_tests(
+    request: Request, reporting: Reporting, *, once: bool = False, ended: Callable[[], None] | None = None
+) -> int:
     """Run, report, and return the exit status.
 
     `once` marks a command line with no --watch, where a case file that runs alone says how it is run.
+    `ended` is called between the last test and the reports.
     """
     request = request._replace(playback=reporting.html is not None)
     console = ConsoleReport(
@@ -119,6 +122,8 @@ def run_tests(request: Request, reporting: Reporting, *, once: bool = False) -> 
         run = failed_run(error)
     finally:
         console.close()
+    if ended:
+        ended()
     run = _save_reports(cases.save(run) if cases and not request.list_only else run, reporting)
     if request.ci:
         sys.stdout.write(_document(run))

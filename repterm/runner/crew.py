@@ -8,7 +8,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import suppress
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from repterm.files import remove_tree
 from repterm.process import strays, system
@@ -73,6 +73,8 @@ def _obituary(member: Member, printed: str) -> Died:
 class Crew:
     """Worker processes. They are forked, so they start at once."""
 
+    companions: ClassVar[set[int]] = set()  # children of ours that outlast a run, and start none themselves
+
     def __init__(self, run: RunContext) -> None:
         self.members: list[Member] = []
         self.interruptions = 0
@@ -81,7 +83,8 @@ class Crew:
         self._lifeline, self._alive = os.pipe()
         self._hired = 0
         self._adopting = False
-        self._inherited = strays.own_children()  # a shell that ran `job & exec repterm` left us these
+        # A shell that ran `job & exec repterm` left us these.
+        self._inherited = strays.own_children() - self.companions
         temporary = os.path.realpath(os.environ.get("TMPDIR") or "/tmp")
         self._scratch = os.path.join(
             temporary if os.path.isdir(temporary) else "/tmp", f"repterm-{os.urandom(6).hex()}"
@@ -186,7 +189,7 @@ class Crew:
             member.signal(signal.SIGKILL)
         member.has_ended()
         if system.LINUX and self._adopting:
-            strays.end_strays({other.pid for other in self.members})
+            strays.end_strays({other.pid for other in self.members} | self.companions)
         remove_tree(member.scratch)
         printed = channel.take_printed(member.printed)
         for descriptor in (member.inbox.pipe, member.printed, *([] if member.dismissed else [member.orders])):

@@ -12,7 +12,7 @@ from repterm.runner.results import Failure
 from repterm.runner.settings import Settings, find_root, load_settings
 
 _NEVER_ENTERED = frozenset({"node_modules", "__pycache__", "__snapshots__", "site-packages"})
-_ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
+ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 
 
 class TestFile(NamedTuple):
@@ -72,7 +72,7 @@ def _walk(
             message = f"cannot look for tests here: {error.strerror}; the exclude setting passes over it"
             errors.append(Failure("error", message, settings.relative(folder)))
             return
-        if folder != top and not _ENVIRONMENT_MARKS.isdisjoint(entries):
+        if folder != top and not ENVIRONMENT_MARKS.isdisjoint(entries):
             return
         for name in sorted(name for name, entry in entries.items() if entry.is_dir() or holds_tests(name)):
             entry = entries[name]
