@@ -1,6 +1,7 @@
 """Case files through the command line: checks, overrides, output modes, CI mode and starters."""
 
 import json
+import re
 
 import pytest
 
@@ -240,3 +241,27 @@ def test_init_completes_its_own_files_and_never_mixes_with_others(project):
     config.unlink()
     assert "kept actions/action.py" in project.run("init", "python").stdout
     assert config.exists()
+
+
+def test_the_watch_key_keeps_the_overrides_and_survives_a_broken_file(project, case, term):
+    more = "watch: true\nassertions: {outputFields.n: {eq: 2}}\noutput: {mode: file, file: out.json}"
+    case(more)
+    watching = term.spawn("repterm --fixture two.json", cwd=project.root, env=project.env, timeout=60)
+
+    def summary():
+        return watching.expect(re.compile(r"(\d+ passed.*) in .*\s+Watching"))[1]
+
+    assert summary() == "1 passed"
+    project.write("two.json", '{"n": 3}')
+    assert summary() == "0 passed, 1 failed"
+    project.write("config.yaml", "action: [")
+    assert summary() == "0 passed, 1 error"
+    project.write("config.yaml", START + more.replace("eq: 2", "eq: 3"))
+    assert summary() == "1 passed"
+    watching.interrupt()
+    assert watching.wait().code == 130
+
+
+def test_the_watch_key_does_not_hang_in_ci(project, case):
+    case("watch: true")
+    assert "2 passed" in project.run(env={"CI": "1"}).stdout
