@@ -69,6 +69,7 @@ class TerminalCore:
         if self.execution:
             self._make_way(self.execution)
         launch = prepare(session, command, mode, options, stdin, measure_memory)
+        session.note_environment(launch.environment)
         if options is not session.options:
             session.note_options(options)
         with self.pump.lock:

@@ -86,6 +86,7 @@ class Session:
         self.snapshot_book: Callable[[], Any] | None = None  # a test's; see `checks.snapshots`
         self.pacer: Pacer | None = None  # a traced session's
         self._secret_sources: list[SecretSource] = []
+        self._environments: list[dict[bytes, bytes]] = []
         self.note_options(options)
         _active.append(self)
 
@@ -93,6 +94,11 @@ class Session:
         """Remember the secrets that options may hold."""
         if options.env or options.secrets:
             self.note_secrets(SecretSource(env=options.env, names=options.secrets))
+
+    def note_environment(self, environment: dict[bytes, bytes]) -> None:
+        """Remember what a command inherited: the test may take a secret out of `os.environ` again."""
+        if not self._environments or self._environments[-1] is not environment:
+            self._environments.append(environment)
 
     def note_secrets(self, source: SecretSource) -> None:
         """Remember secrets, to be masked in all that is written or printed."""
@@ -146,7 +152,11 @@ class Session:
         """The secrets known so far."""
         inner = active_session()
         sessions = inner.lineage() if inner and self in inner.lineage() else self.lineage()
-        return gather_secrets(source for session in sessions for source in session._secret_sources)
+        inherited = {pair for session in sessions for each in session._environments for pair in each.items()}
+        sources = [SecretSource({os.fsdecode(name): os.fsdecode(value)}) for name, value in inherited]
+        return gather_secrets(
+            sources + [source for session in sessions for source in session._secret_sources]
+        )
 
     def secret_names(self) -> set[str]:
         """The variables that were declared secret."""

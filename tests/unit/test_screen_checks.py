@@ -123,3 +123,12 @@ def test_screenshots_mask_secrets(term, tmp_path):
     assert term.screenshot(tmp_path / "shot.txt").read_text().rstrip() == "日本 " + "*" * 13
     assert "swordfish" not in term.screenshot(tmp_path / "shot.svg").read_text()
     assert "swordfish" in term.screen.text
+
+
+def test_a_secret_stays_masked_after_it_leaves_the_environment(term, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("BRIEF_TOKEN", "swordfish-123")
+        term.run("echo $BRIEF_TOKEN")
+    with fails(r"\*{13}") as failure:
+        expect(term).to_contain_text("absent")
+    assert "swordfish" not in str(failure.value)
