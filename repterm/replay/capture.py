@@ -17,7 +17,7 @@ from repterm.checks.traces.watch import Watch
 from repterm.errors import ReptermError
 from repterm.files import write_atomically
 from repterm.options import Options
-from repterm.replay.generate import generate
+from repterm.replay.generate import Secrecy, generate
 from repterm.replay.joining import joined
 from repterm.runner.settings import find_root, load_settings
 from repterm.screen.plain import plain_text
@@ -52,11 +52,11 @@ def _declare_secrets_on_show(session: Session, output: str) -> list[str]:
     return named
 
 
-def _write_test(out: Path, watch: Watch, output: str, options: Options, secrets: list[str]) -> list[Path]:
+def _write_test(out: Path, watch: Watch, output: str, options: Options, secrecy: Secrecy) -> list[Path]:
     stem = re.sub(r"[^a-z0-9]+", "_", out.stem.lower()).strip("_")
     name = "test_" + stem.removeprefix("test_").removesuffix("_test")
     events, scrubber = watch.contents({}).events, Scrubber(watch.session)
-    test = generate(name, watch.story.drafts(), events, output, scrubber, options, secrets)
+    test = generate(name, watch.story.drafts(), events, output, scrubber, options, secrecy)
     write_atomically(out, test.source)
     if not test.has_snapshot:
         return [out]
@@ -89,11 +89,14 @@ def capture(
         with terminal.pump.lock:
             log, output = list(session.events), plain_text(execution.buffers["pty"])
         declared = sorted({*secret_names, *_declare_secrets_on_show(session, output)})
-        watch.story = Story(joined(log, session.secrets().mask, screens=is_test))
+        log, starred = joined(log, session.secrets().mask, screens=is_test)
+        for password in starred:
+            session.note_secrets(SecretSource(declared=password))
+        watch.story = Story(log)
         inputs = [event.data for event in watch.contents({}).events if event.kind == "input"]
         needed = [data["secret"] for data in inputs if "secret" in data]
         if is_test:
-            written = _write_test(out, watch, output, settings.options, declared)
+            written = _write_test(out, watch, output, settings.options, Secrecy(declared, bool(starred)))
         else:
             written = [Trace(watch).save(out)]
     finally:

@@ -30,6 +30,13 @@ class Generated(NamedTuple):
     has_snapshot: bool
 
 
+class Secrecy(NamedTuple):
+    """The variables that a test must declare secret, and whether a password was typed at no known prompt."""
+
+    variables: Sequence[str]
+    unprompted: bool
+
+
 def _literal(text: str) -> str:
     spelt = repr(text)
     return f'"{spelt[1:-1]}"' if spelt[0] == "'" and '"' not in text else spelt
@@ -110,7 +117,9 @@ class _Writer:
         before, self._shown = self._shown, real
         pieces = re.split(rf"\n|\s\s+|[\u2500-\u259f]+|<\w+>|{re.escape(MASK)}", normalized)
         phrases = dict.fromkeys(piece.strip()[-_LONGEST_WAIT:] for piece in pieces)
-        new = [each for each in phrases if each in real and each not in before and re.search(r"\w", each)]
+        new = [
+            each for each in phrases if each in real and each not in before and re.search(r"\w.|.\w", each)
+        ]
         best = sorted(new, key=lambda each: -len(re.findall(r"[^\W\d]", each)))[:_WAITS_A_SCREEN]
         wordy = [each for each in best if re.search(r"[^\W\d]", each)] or best[:1]
         self.lines += [f"expect(terminal).to_contain_text({_literal(each)})" for each in new if each in wordy]
@@ -135,7 +144,7 @@ def generate(
     output: str,
     scrubber: Scrubber,
     options: Options,
-    secrets: Sequence[str],
+    secrecy: Secrecy,
 ) -> Generated:
     """A test of one command, given its drafts, their normalized events and its whole `output`.
 
@@ -148,7 +157,9 @@ def generate(
         and any(event.kind == EXITED for event in events)
         and not any("screen" in event.data or event.source != TERMINAL for event in events)
     )
-    writer = _Writer(scrubber, options, literal or scrubber.mask(output) != output)
+    # `secret=True` masks even a short password in the output, which the snapshot then has to agree with.
+    writer = _Writer(scrubber, options, literal or secrecy.unprompted or scrubber.mask(output) != output)
+    secrets = list(secrecy.variables)
     for (_, origin), event in zip(drafts, events, strict=True):
         data = event.data
         if event.kind == STARTED:
@@ -173,5 +184,5 @@ def generate(
         "import os\n\n" * ("os.environ[" in body)
         + f"from repterm import expect{', test' * bool(secrets)}\n\n\n"
     )
-    source += f'@test("{name}", secrets={json.dumps(list(secrets))})\n' * bool(secrets)
+    source += f'@test("{name}", secrets={json.dumps(secrets)})\n' * bool(secrets)
     return Generated(f"{source}def {name}({fixtures}):{remark}\n{body}", not literal)

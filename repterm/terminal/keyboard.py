@@ -23,7 +23,7 @@ _ESCAPE_GAP = 0.12  # programs take a key that follows Escape sooner than this f
 _ESCAPE_LIMIT = 1.1  # the most patient of them, curses, waits a second
 _BURST = 0.25
 _INTERRUPTING = (b"\x03", b"\x1c")
-_PASSWORD_PROMPT = r"(?i)\bpass(word|phrase)\b[^:]*[:›] *$"
+_PASSWORD_PROMPT = r"(?i)\bpass(word|phrase)\b[^:]*[:›][ \b]*$"
 
 
 class Keyboard:

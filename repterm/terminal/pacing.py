@@ -15,8 +15,7 @@ from repterm.terminal.session import Session
 _QUIET = 0.03  # a full-screen program may draw its next frame from a timer
 _QUIET_AFTER_ESCAPE = 0.15
 # How long a program may keep an action waiting:
-_BUSY_LIMIT = 3.0
-_ASLEEP_LIMIT = 1.0
+_READ_LIMIT = 2.5  # well clear of the round numbers that programs sleep for
 _INTERRUPT_LIMIT = 0.5
 _RESTLESS_LIMIT = 0.05  # once it has outlasted one of the others, and until it rests again
 
@@ -76,7 +75,7 @@ class Pacer:
         def limit() -> float:
             if execution in self._restless:
                 return _RESTLESS_LIMIT
-            return _INTERRUPT_LIMIT if not to_read else _BUSY_LIMIT if state == "busy" else _ASLEEP_LIMIT
+            return _READ_LIMIT if to_read else _INTERRUPT_LIMIT
 
         while not execution.job.pump.wait_until(at_rest, monotonic() + GLANCE):
             if monotonic() - began > limit():

@@ -127,8 +127,8 @@ def test_a_changed_word_on_a_captured_screen_is_shown(project, person):
 @pytest.mark.parametrize("out", ["vim.trace.json", "test_vim.py"])
 def test_vim(project, person, need, out):
     need("vim")
-    program = capture(person, out, "vim", "--clean", "-n")
-    expect(person).to_contain_text("Vi IMproved")
+    program = capture(person, out, "vim", "--clean", "-n", "notes")
+    expect(person).to_contain_text("[New]")
     program.type("i")
     expect(person).to_contain_text("INSERT")
     peck(person, program, "né 日本")
@@ -153,6 +153,23 @@ def test_a_password_is_not_stored_and_comes_from_a_variable(project, person, out
     assert project.report(command, env={"PASS": "correct horse"})["ok"]
     wrong = project.report(command, "--timeout", 5, env={"PASS": "battery staple"})
     assert not wrong["ok"] and "staple" not in json.dumps(wrong)
+
+
+@pytest.mark.parametrize(("prompt", "out"), [("Password", "a.trace.json"), ("PIN", "test_a.py")])
+def test_what_shows_as_stars_is_not_stored(project, person, prompt, out):
+    project.write(
+        "ask.py", f"import prompt_toolkit as p; print(len(p.prompt('{prompt}: ', is_password=True)))"
+    )
+    program = capture(person, out, sys.executable, "ask.py")
+    expect(person).to_contain_text(prompt)
+    peck(person, program, "ЖЖЖЖ")
+    program.press("Enter")
+    expect(program.wait()).to_succeed()
+    assert not [path for path in project.root.rglob("*.*") if path.is_file() and "Ж" in path.read_text()]
+    report = project.report(
+        "replay" if out.endswith("json") else "run", env={"REPTERM_SECRET_1": "ЖЖЖЖ", "CI": "1"}
+    )
+    assert report["ok"], report["console"]
 
 
 def test_a_token_typed_key_by_key_is_not_stored(project, person):

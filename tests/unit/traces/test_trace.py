@@ -103,14 +103,14 @@ def test_vim_gives_equal_traces_of_its_screens(traced, need):
     need("vim")
 
     def edit(terminal):
-        vim = terminal.spawn("vim --clean -n")
+        vim = terminal.spawn("vim --clean -n notes")
         vim.type("ione\ntwo")
         vim.press("Escape", "k", "x")
         vim.send(":q!")
         vim.wait()
 
     first = traced(edit)
-    assert "screen │ne" in str(first) or "screen │on\n" in str(first)
+    assert "screen │on\nscreen │two\n" in str(first)
     assert [first.diff(traced(edit)) for _ in range(3)] == [""] * 3
 
 
