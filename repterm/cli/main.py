@@ -1,5 +1,6 @@
 """The `repterm` command."""
 
+import atexit
 import gc
 import os
 import sys
@@ -19,10 +20,13 @@ def _dispatch(arguments: list[str]) -> int:
     command, *rest = arguments
     if command in ("run", "test") and not any(word.startswith("-") for word in rest):
         # With no option there is nothing for typer to parse, and importing it takes as long as a short run.
+        gc.disable()  # imports make no garbage
         from repterm.cli.formats import TEST_FORMATS
         from repterm.cli.running import Reporting, run_tests
         from repterm.runner.config import Request
 
+        gc.freeze()
+        gc.enable()
         request = Request(tuple(rest), formats=TEST_FORMATS, ci=command == "test")
         return run_tests(request, Reporting(), once=True)
     from repterm.cli.app import invoke
@@ -32,7 +36,6 @@ def _dispatch(arguments: list[str]) -> int:
 
 def main() -> None:
     """Run the command line, and exit."""
-
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -44,5 +47,9 @@ def main() -> None:
     except BrokenPipeError:  # as in `repterm --list | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         code = 1
-    gc.freeze()  # spares the interpreter a last sweep of everything
+    if "--debug" not in sys.argv:
+        # No test code has run in this process, so taking the interpreter apart would only take time.
+        atexit._run_exitfuncs()
+        sys.stderr.flush()
+        os._exit(code)
     sys.exit(code)

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from repterm.errors import ReptermError
 from repterm.process import system
 from repterm.process.host import pool
+from repterm.process.memory import TreeMemory
 from repterm.process.pump import Outlet
 
 Stream = Literal["pty", "stdout", "stderr"]
@@ -30,6 +31,7 @@ class Launch(NamedTuple):
     pty: bool = True
     stdin: bytes | None = None
     measure_memory: bool = False
+    tell_pid: bool = True  # set `Job.pid` once the command runs, which costs a wake-up
 
 
 class Exit(NamedTuple):
@@ -75,7 +77,7 @@ class Job:
         self._launch, self._on_output, self._on_exit = launch, on_output, on_exit
         self._typed = False
         self._sweeps = 0
-        self._stop_sampling: Callable[[], int] | None = None
+        self._memory: TreeMemory | None = None
         self._pipes: dict[int, Stream] = {}
         self._stdin: Outlet | None = None
         self._pool = pool()
@@ -87,10 +89,20 @@ class Job:
         os.umask(umask := os.umask(0o022))
         argv = [os.fsencode(word) for word in launch.argv]
         host.start(
-            program, argv, launch.environment, theirs, os.fsencode(launch.cwd), umask, launch.measure_memory
+            program,
+            argv,
+            launch.environment,
+            theirs,
+            os.fsencode(launch.cwd),
+            umask,
+            launch.measure_memory,
+            launch.tell_pid,
         )
         for pipe in theirs:
             os.close(pipe)
+        if launch.measure_memory:
+            self._memory = TreeMemory(host.pid, host.mark)
+            self.pump.chores.add(self._memory.sample)
 
     def _open_pipes(self) -> list[int]:
         """Open our ends of the command's pipes, and return its own in stream order."""
@@ -124,14 +136,11 @@ class Job:
     def _on_message(self, message: str, *details: Any) -> None:
         if message == "started":
             self.pid = details[0]
-            if self._launch.measure_memory:
-                from repterm.process.memory import MemorySampler
-
-                self._stop_sampling = MemorySampler(self._host.pid, self._host.mark).stop
         elif message == "exited":
             status, duration, peak, leftovers = details
             self.drain()
-            peak = max(peak, self._stop_sampling()) if self._stop_sampling else None
+            self._stop_sampling()
+            peak = max(peak, self._memory.peak) if self._memory else None
             self.finished = not leftovers
             self.exit = (
                 Exit(status, None, duration, peak)
@@ -153,6 +162,10 @@ class Job:
             self.finished, self._sweeps = True, 0
             if not self.exit:
                 self.error = ReptermError("the terminal's session leader (the command's parent) was killed")
+
+    def _stop_sampling(self) -> None:
+        if self._memory:
+            self.pump.chores.discard(self._memory.sample)
 
     def drain(self) -> None:
         """Read all that has been written so far."""
@@ -222,8 +235,7 @@ class Job:
         finally:
             with self.pump.lock:
                 self.released = True
-                if self._stop_sampling:
-                    self._stop_sampling()
+                self._stop_sampling()
                 if self._stdin:
                     self._stdin.close()
                 for pipe in self._pipes:

@@ -93,6 +93,7 @@ class Leader:
         cwd: bytes,
         umask: int,
         measure_memory: bool,
+        tell_pid: bool,
     ) -> None:
         if environment is not None:
             self._environment = {**environment, system.OWNER_VARIABLE.encode(): self._mark.encode()}
@@ -111,7 +112,8 @@ class Leader:
         except OSError as error:
             self._say("failed", error.errno)
         else:
-            self._say("started", self._pid)
+            if tell_pid:
+                self._say("started", self._pid)
         for pipe in pipes:
             os.close(pipe)
         os.chdir("/")

@@ -1,15 +1,13 @@
 """Sampling the memory of a command's whole process tree."""
 
-import threading
-
-import psutil
+from time import monotonic
 
 from repterm.process import system
 
 INTERVAL = 0.01
 
 
-class MemorySampler:
+class TreeMemory:
     """Keeps the highest total seen below a leader.
 
     The kernel records each process's own peak exactly, so this only has to catch what several
@@ -19,25 +17,23 @@ class MemorySampler:
     def __init__(self, leader: int, mark: str) -> None:
         self.peak = 0
         self._leader, self._mark = leader, mark
-        self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="repterm-memory", daemon=True)
-        self._thread.start()
+        self._due = monotonic() + INTERVAL
 
-    def _run(self) -> None:
-        while not self._stopped.wait(INTERVAL):
-            pids = system.owned(self._leader, self._mark)
-            # Resident sizes are cheap but count shared pages twice, so they only say when to look closer.
-            if len(pids) > 1 and sum(map(_resident, pids)) > self.peak:
-                self.peak = max(self.peak, sum(map(_share, pids)))
-
-    def stop(self) -> int:
-        """Stop, and return the peak in bytes."""
-        self._stopped.set()
-        self._thread.join()
-        return self.peak
+    def sample(self) -> None:
+        """Take a sample, if one is due."""
+        if (began := monotonic()) < self._due:
+            return
+        pids = system.owned(self._leader, self._mark)
+        # Resident sizes are cheap but count shared pages twice, so they only say when to look closer.
+        if len(pids) > 1 and sum(map(_resident, pids)) > self.peak:
+            self.peak = max(self.peak, sum(map(_share, pids)))
+        # A large tree is slow to measure, and must not take a processor from the command.
+        self._due = monotonic() + max(INTERVAL, 4 * (monotonic() - began))
 
 
 def _resident(pid: int) -> int:
+    import psutil
+
     try:
         return int(psutil.Process(pid).memory_info().rss)
     except psutil.Error:
@@ -45,6 +41,8 @@ def _resident(pid: int) -> int:
 
 
 def _share(pid: int) -> int:
+    import psutil
+
     try:
         memory = psutil.Process(pid).memory_full_info()
     except psutil.Error:

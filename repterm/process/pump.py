@@ -20,6 +20,7 @@ class Pump:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
+        self.chores: set[Callable[[], None]] = set()  # done every few milliseconds, outside the lock
         self._selector = selectors.DefaultSelector()
         self._waiting: set[int] = set()
         self._waits = 0
@@ -68,14 +69,20 @@ class Pump:
             if watched.get(key.fd) is key:
                 key.data()
 
+    def _do_chores(self) -> None:
+        for chore in list(self.chores):
+            chore()
+
     def _stand_in(self) -> None:
         never = threading.Lock()
         never.acquire()
         while True:
             waits = self._waits
             never.acquire(timeout=_STANDBY)
+            self._do_chores()
             while not self._waiting and waits == self._waits:
-                ready = self._selector.select(0.5)
+                ready = self._selector.select(_STANDBY if self.chores else _RECHECK)
+                self._do_chores()
                 with self.lock:
                     try:
                         if not self._waiting:

@@ -1,15 +1,12 @@
 """What a run was asked to do."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from repterm.recording.folder import RunFolder
-    from repterm.runner.model import Suite
-    from repterm.runner.settings import Settings
+from repterm.recording.folder import RunFolder
+from repterm.runner.model import Suite
+from repterm.runner.settings import Settings
 
 
 class Format(NamedTuple):
@@ -17,7 +14,7 @@ class Format(NamedTuple):
 
     matches: Callable[[str], bool]  # a file's name, met while walking a folder
     accepts: Callable[[str], bool]  # a file's name, given outright
-    load: Callable[[Path, Settings, Request], Suite | None]
+    load: Callable[[Path, Settings, Any], Suite | None]  # the third argument is the `Request`
 
 
 class Request(NamedTuple):

@@ -3,6 +3,8 @@
 import math
 import signal
 import threading
+from _signal import SIG_DFL as _DEFAULT_HANDLER  # type: ignore[import-not-found]
+from _signal import signal as _set_handler  # without the enum conversions, which show in short tests
 from collections.abc import Callable
 from time import monotonic
 from types import FrameType, TracebackType
@@ -50,7 +52,7 @@ class Guard:
         alarmed = self._timed and threading.current_thread() is threading.main_thread()
         if self._guest and signal.getitimer(signal.ITIMER_REAL)[0]:
             alarmed = False
-        previous = signal.signal(signal.SIGALRM, self._on_alarm) if alarmed else None
+        previous = _set_handler(signal.SIGALRM, self._on_alarm) if alarmed else None
         self._alarms = self._postponements = 0
         failure: BaseException | None = None
         try:
@@ -68,7 +70,7 @@ class Guard:
             self.interrupted |= isinstance(error, KeyboardInterrupt)
         if alarmed:
             signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, previous or signal.SIG_DFL)
+            _set_handler(signal.SIGALRM, previous or _DEFAULT_HANDLER)
         if failure is None and monotonic() > session.deadline:
             failure = DeadlinePassed(f"timed out after {timeout:g} s")
         session.deadline = math.inf

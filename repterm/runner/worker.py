@@ -2,6 +2,7 @@
 
 import atexit
 import faulthandler
+import gc
 import os
 import signal
 import sys
@@ -87,8 +88,11 @@ def serve(
             with sending:
                 channel.send(reports, message)
 
+        gc.disable()  # imports make no garbage
         from repterm.runner.housekeeper import make_agent  # imported while the leader starts
 
+        gc.freeze()
+        gc.enable()
         agent = make_agent(run, board, printed, scratch, send)
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.SIG_DFL)

@@ -88,4 +88,5 @@ def prepare(
         command = [bash, "--noprofile", "--norc", "-c", command, "bash"]
     pty = options.pty or mode != "run"
     measure_memory = measure_memory or options.budget_mem is not None
-    return Launch(command, environment, cwd, options.cols, options.rows, pty, stdin, measure_memory)
+    tell_pid = mode != "run" or session.pacer is not None
+    return Launch(command, environment, cwd, options.cols, options.rows, pty, stdin, measure_memory, tell_pid)
