@@ -36,4 +36,6 @@ def _load_trace(path: Path, settings: Settings, request: Request) -> Suite:
 
 TRACE_FILES = Format(lambda name: name.endswith(".trace.json"), bool, _load_trace)
 CASE_FILES = Format("config.yaml".__eq__, lambda name: name.endswith((".yaml", ".yml")), _load_case_file)
-TEST_FORMATS: tuple[Format, ...] = (CASE_FILES,)
+# Among tests, a trace is played only when it is named outright.
+_NAMED_TRACES = Format(().__contains__, TRACE_FILES.matches, _load_trace)
+TEST_FORMATS: tuple[Format, ...] = (CASE_FILES, _NAMED_TRACES)

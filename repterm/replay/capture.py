@@ -19,6 +19,7 @@ from repterm.files import write_atomically
 from repterm.options import Options
 from repterm.replay.generate import Secrecy, generate
 from repterm.replay.joining import joined
+from repterm.replay.waiting import ending
 from repterm.runner.settings import find_root, load_settings
 from repterm.screen.plain import plain_text
 from repterm.terminal.events import Command, command_line
@@ -102,7 +103,7 @@ def capture(
     finally:
         session.close()
     variables = "".join(f"{name}=... " for name in dict.fromkeys(needed))
-    print(f"wrote {' and '.join(map(str, written))}: the program {execution.status}")
+    print(f"wrote {' and '.join(map(str, written))}: the program {ending(execution)}")
     print(f"Run it with `{variables}repterm {'replay ' * (not is_test)}{shlex.quote(str(out))}`.")
     for problem in session.problems:
         raise ReptermError(str(problem))

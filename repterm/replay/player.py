@@ -17,7 +17,7 @@ from repterm.checks.traces.watch import Watch
 from repterm.errors import CheckFailed
 from repterm.replay.divergence import ACTIONS, first_difference, report, until_next_action
 from repterm.replay.script import Script
-from repterm.replay.waiting import Answer, Terms, Wait, spans_lines
+from repterm.replay.waiting import Answer, Terms, Wait, ending, spans_lines
 from repterm.runner.context import TestScope
 from repterm.terminal.events import Check, CommandStarted
 from repterm.terminal.launching import as_command
@@ -130,7 +130,7 @@ class _Player:
         pacer, execution = self._watch.pacer, self._terminals[number].execution
         pacer.waits_for_quiet = self._terms.lenient or self._mixed or not self._due[number].outputs
         if execution and not execution.live and self.expected[index].kind != "resize":
-            raise self._divergence(index, number, f"the program {execution.status} before its next input")
+            raise self._divergence(index, number, f"the program {ending(execution)} before its next input")
 
     def _act(self, event: TraceEvent) -> None:
         data = event.data
@@ -206,7 +206,7 @@ class _Player:
         terminal.finish(execution, None)
         self._due.clear()
         if not self._terms.lenient and not self._agrees_up_to(index):
-            raise self._divergence(index, event.terminal, f"the program {execution.status}")
+            raise self._divergence(index, event.terminal, f"the program {ending(execution)}")
 
     def _agrees_up_to(self, index: int) -> bool:
         """Compare what has happened since the last exit, so that no command runs after a fault."""

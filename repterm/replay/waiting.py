@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from repterm.replay.stall import what_could_wake
 from repterm.terminal.core import TerminalCore
-from repterm.terminal.execution import GLANCE
+from repterm.terminal.execution import GLANCE, Execution
 from repterm.terminal.pacing import activity, session_of
 
 _SURE_AFTER = 0.1  # one look at a tree of processes can be wrong
@@ -36,6 +36,13 @@ class Terms(NamedTuple):
 def spans_lines(rule: re.Pattern[str]) -> bool:
     """Whether a pattern could match a newline. It errs towards yes."""
     return bool(rule.flags & re.DOTALL or re.search(r"\\[nsWDxu0]|\[\^|\n|\(\?[a-z]*s", rule.pattern))
+
+
+def ending(execution: Execution) -> str:
+    """How a command stands, to follow "the program"."""
+    if execution.result is None or execution.stopped:
+        return "is still running" if execution.live else "was stopped"
+    return execution.result.status
 
 
 def _texts(answer: Answer) -> dict[str, str]:
@@ -75,7 +82,7 @@ class Wait:
             optional=True,
         ):
             execution.raise_start_error()
-            return f"the program {execution.status}" if not execution.live else f"waited {limit:.3g} s"
+            return f"the program {ending(execution)}" if not execution.live else f"waited {limit:.3g} s"
         return self._verdict
 
     def _matches(self) -> bool:
@@ -112,7 +119,7 @@ class Wait:
         execution, lenient = self._execution, self._terms.lenient
         if not execution.live:
             self._refresh()
-            self._verdict = "" if lenient or self._matches() else f"the program {execution.status}"
+            self._verdict = "" if lenient or self._matches() else f"the program {ending(execution)}"
             return execution.result is not None
         state, now = activity(execution), monotonic()
         current = self._refresh()

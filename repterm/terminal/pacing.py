@@ -33,7 +33,7 @@ def activity(execution: Execution) -> str:
 def session_of(execution: Execution) -> int:
     """The id of the process that leads a started command's session, or 0 once the command is gone."""
     try:
-        return os.getsid(execution.job.pid)
+        return execution.job.pid and os.getsid(execution.job.pid)
     except OSError:
         return 0
 

@@ -58,6 +58,7 @@ def test_a_folder_is_a_suite_with_the_usual_flags(project, quiz):
     assert [(test["name"], test["runs"]) for test in report["tests"]] == [("a", 3), ("b", 3), ("c", 3)]
     assert "Hello, Ada" in Path(report["tests"][0]["recording"]).read_text()
     assert [test["name"] for test in project.report()["tests"]] == ["test_a"]
+    assert project.report(quiz)["ok"]
 
 
 def test_one_changed_word_is_shown_with_both_screens(project, quiz):
@@ -189,6 +190,22 @@ def test_fakes_answer_from_their_receipts_and_the_real_commands_never_run(projec
     assert "touch" in failure(project)
     assert "unexpected call" in failure(project, "-u")
     assert not (project.root / "real").exists()
+
+
+def test_calls_that_hung_or_crashed_do_so_again(project):
+    record(
+        project,
+        """
+        git = commands.fake("git", key="--key")
+        git.on("pull").hang()
+        git.on("push").crash(effect=lambda: None)
+        p = terminal.spawn("git pull"); git.wait_for_calls(); p.interrupt(); p.wait()
+        terminal.run("sh -c 'git push --key k' 2>&-; git push --key k")
+        assert [call.status for call in git.calls] == ["cancelled", "unknown", "duplicate"]
+        """,
+        fixtures="commands",
+    )
+    passes(project, "--repeat", 5)
 
 
 def test_secrets_come_from_the_environment(project):
