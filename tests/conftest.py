@@ -39,7 +39,9 @@ class Project:
     def start(self, *arguments, program="repterm", env=None, cwd=".", **more):
         more = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **more}
         argv = [SCRIPTS / program, *map(str, arguments)]
-        return subprocess.Popen(argv, cwd=self.root / cwd, env=self.env | (env or {}), encoding="utf-8", **more)
+        return subprocess.Popen(
+            argv, cwd=self.root / cwd, env=self.env | (env or {}), encoding="utf-8", **more
+        )
 
     def run(self, *arguments, **more):
         with self.start(*arguments, **more) as process:

@@ -8,7 +8,6 @@ from repterm.checks.result_matchers import ResultExpectation
 from repterm.checks.screen_matchers import LocatorExpectation, TerminalExpectation
 from repterm.errors import CheckFailed
 from repterm.terminal.locator import Locator
-from repterm.terminal.process import Process
 from repterm.terminal.result import Result
 from repterm.terminal.session import active_session
 from repterm.terminal.terminal import Terminal
@@ -29,6 +28,16 @@ class NeverChecked(CheckFailed):
         self.place = (file, line)
 
 
+def _matchers_for(subject: object) -> type[Expectation[Any]]:
+    from repterm.terminal.process import Process
+
+    if isinstance(subject, Process):
+        raise TypeError(
+            "expect() takes no Process: use expect(terminal), expect(process.wait()) or process.expect(text)"
+        )
+    return next((matchers for known, matchers in MATCHERS.items() if isinstance(subject, known)), Expectation)
+
+
 @overload
 def expect(subject: Result) -> ResultExpectation: ...
 @overload
@@ -39,11 +48,7 @@ def expect(subject: Locator) -> LocatorExpectation: ...
 def expect(subject: object) -> Any: ...
 def expect(subject: Any) -> Any:
     """Begin an expectation about a result, a terminal, a locator, a trace or any other value."""
-    if isinstance(subject, Process):
-        raise TypeError(
-            "expect() takes no Process: use expect(terminal), expect(process.wait()) or process.expect(text)"
-        )
-    kind = next((matchers for known, matchers in MATCHERS.items() if isinstance(subject, known)), Expectation)
+    kind = MATCHERS.get(type(subject)) or _matchers_for(subject)
     expectation = kind(subject)
     if session := active_session():
         caller = sys._getframe(1)

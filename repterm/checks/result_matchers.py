@@ -2,8 +2,8 @@
 
 from repterm.checks.expectation import Expectation
 from repterm.errors import CheckFailed
-from repterm.terminal.process import Text, describe_text
 from repterm.terminal.result import Result
+from repterm.terminal.text import Text, describe_text
 
 
 class ResultExpectation(Expectation[Result]):

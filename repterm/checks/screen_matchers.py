@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from repterm.checks.expectation import Expectation
 from repterm.errors import ReptermError, suggestion
 from repterm.terminal.locator import Locator
-from repterm.terminal.process import Text, describe_text
 from repterm.terminal.terminal import Terminal
+from repterm.terminal.text import Text, describe_text
 
 if TYPE_CHECKING:
     from repterm.screen.view import Screen

@@ -4,7 +4,7 @@ import errno
 import os
 import termios
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from time import monotonic
 from typing import Any, Literal, NamedTuple
 
@@ -43,15 +43,19 @@ class Exit(NamedTuple):
     peak_memory: int | None
 
 
+@lru_cache(maxsize=64)
+def _candidates(name: str, path: bytes, cwd: str) -> list[bytes]:
+    folders = dict.fromkeys(path.split(b":"))
+    return [os.path.join(os.fsencode(cwd), folder, os.fsencode(name)) for folder in folders]
+
+
 def find_program(name: str, path: bytes, cwd: str) -> bytes:
     """Where `name` is, as a shell in `cwd` would find it."""
-    program, here = os.fsencode(name), os.fsencode(cwd)
-    if b"/" in program:
-        if not os.path.exists(os.path.join(here, program)):
+    if "/" in name:
+        if not os.path.exists(os.path.join(cwd, name)):
             raise ReptermError(f"cannot start {name!r}: no such file in {cwd}")
-        return program
-    for folder in path.split(b":"):
-        candidate = (folder if folder[:1] == b"/" else os.path.join(here, folder)) + b"/" + program
+        return os.fsencode(name)
+    for candidate in _candidates(name, path, cwd):
         if os.access(candidate, os.X_OK) and not os.path.isdir(candidate):
             return candidate
     hint = "; a list takes one word an item" if " " in name else ""

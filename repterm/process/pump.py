@@ -4,10 +4,10 @@ import os
 import selectors
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from time import monotonic
 
 _STANDBY = 0.004  # how long the test may look away before the background thread reads for it
+_LINGER = 0.00015
 _RECHECK = 0.02  # a second waiting thread can take our event, so we also look this often
 
 
@@ -18,10 +18,13 @@ class Pump:
     cost more than the exchange that it carries. The background thread works only while nobody waits.
     """
 
+    lingers = (os.cpu_count() or 1) > 1  # only worth it with a processor to spare
+
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.chores: set[Callable[[], None]] = set()  # done every few milliseconds, outside the lock
         self._selector = selectors.DefaultSelector()
+        self._watched: dict[int, selectors.SelectorKey] = {}
         self._waiting: set[int] = set()
         self._waits = 0
         self._error: Exception | None = None
@@ -29,13 +32,13 @@ class Pump:
 
     def watch(self, descriptor: int, handler: Callable[[], object], *, writing: bool = False) -> None:
         """Call `handler` whenever the descriptor can be read, or written."""
-        self._selector.register(
+        self._watched[descriptor] = self._selector.register(
             descriptor, selectors.EVENT_WRITE if writing else selectors.EVENT_READ, handler
         )
 
     def forget(self, descriptor: int) -> None:
         """Stop watching a descriptor, if it is watched."""
-        with suppress(KeyError):
+        if self._watched.pop(descriptor, None):
             self._selector.unregister(descriptor)
 
     def wait_until(self, done: Callable[[], object], deadline: float) -> bool:
@@ -58,15 +61,23 @@ class Pump:
                 # One more look after the deadline: we may have been kept off the processor.
                 remaining = deadline - monotonic()
                 late = remaining <= 0
-                ready = self._selector.select(min(remaining, _RECHECK))
+                ready = self._next_events(min(remaining, _RECHECK))
         finally:
             self._waiting.discard(thread)
             self._waits += 1
 
+    def _next_events(self, timeout: float) -> list[tuple[selectors.SelectorKey, int]]:
+        if self.lingers:
+            # A quick answer comes sooner than an idle processor wakes up.
+            until = monotonic() + _LINGER
+            while monotonic() < until:
+                if ready := self._selector.select(0):
+                    return ready
+        return self._selector.select(timeout)
+
     def _handle(self, ready: list[tuple[selectors.SelectorKey, int]]) -> None:
-        watched = self._selector.get_map()
         for key, _ in ready:
-            if watched.get(key.fd) is key:
+            if self._watched.get(key.fd) is key:  # an earlier handler may have closed it
                 key.data()
 
     def _do_chores(self) -> None:

@@ -9,12 +9,20 @@ from contextlib import suppress
 from repterm.process import system
 from repterm.process.host import leader_pids
 
+_main_thread: system.MainThreadChildren | None = None
+
 
 def own_children() -> set[int]:
     """This process's children, session leaders aside."""
+    global _main_thread
+    pid = os.getpid()
     # Our own threads start nothing, and a thread that ends leaves its children to the main one.
-    alone = all(thread.name.startswith(("repterm-", "MainThread")) for thread in threading.enumerate())
-    return set(system.children(os.getpid(), main_thread_only=alone)) - leader_pids()
+    for thread in threading.enumerate():
+        if not thread.name.startswith(("repterm-", "MainThread")):
+            return set(system.children(pid)) - leader_pids()
+    if _main_thread is None or _main_thread.pid != pid:
+        _main_thread = system.MainThreadChildren()
+    return set(_main_thread.read()) - leader_pids()
 
 
 def end_tree(child: int) -> None:

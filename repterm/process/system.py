@@ -66,17 +66,30 @@ def _threads(pid: int) -> list[str]:
         return []
 
 
-def children(pid: int, *, main_thread_only: bool = False) -> list[int]:
+def children(pid: int) -> list[int]:
     """The direct children of a process, unreaped ones included."""
     if LINUX:
-        threads = [f"/proc/{pid}/task/{pid}"] if main_thread_only else _threads(pid)
-        return [int(child) for thread in threads for child in _read(thread + "/children").split()]
+        return [int(child) for thread in _threads(pid) for child in _read(thread + "/children").split()]
     import psutil
 
     try:
         return [child.pid for child in psutil.Process(pid).children()]
     except psutil.Error:
         return []
+
+
+class MainThreadChildren:
+    """The children of this process's main thread, from a file kept open: it is asked after every test."""
+
+    def __init__(self) -> None:
+        self.pid = os.getpid()
+        self._file = os.open(f"/proc/self/task/{self.pid}/children", os.O_RDONLY) if LINUX else -1
+
+    def read(self) -> list[int]:
+        """Their ids."""
+        if not LINUX or len(listed := os.pread(self._file, 4096, 0)) > 2048:  # it may be cut short
+            return children(self.pid)
+        return [int(child) for child in listed.split()]
 
 
 def has_unread_input(tty: int) -> bool:

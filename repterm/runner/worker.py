@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from repterm.files import remove_tree
 from repterm.process import host, strays, system
+from repterm.process.pump import Pump
 from repterm.runner import channel
 from repterm.runner.config import RunContext
 from repterm.runner.messages import Finish
@@ -77,6 +78,7 @@ def serve(
     try:
         os.setsid()  # Ctrl-C at the keyboard goes to the parent alone, which decides what it means
         _redirect(printed)
+        Pump.lingers &= (run.request.workers or run.settings.workers) == 1
         host.warm_up()
         system.adopt_orphans()
         threading.Thread(None, _die_with_parent, "repterm-lifeline", (lifeline, scratch), daemon=True).start()

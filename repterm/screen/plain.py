@@ -10,7 +10,8 @@ _MAX_COLUMN = 1000
 _MOVES = "@ABCDEFGHJKPXdf`"
 # Sequences that neither move the cursor nor erase. A string ends at BEL or at the next ESC.
 _INERT = re.compile(
-    rf"\x1b(?:\[[0-9;:]*m|(?!\[[0-9;]*[{_MOVES}])(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b]*\x07?|[PX^_][^\x1b]*|[ -/]*[0-~]?))"
+    rf"\x1b(?:\[[0-9;:]*m|(?!\[[0-9;]*[{_MOVES}])"
+    r"(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b]*\x07?|[PX^_][^\x1b]*|[ -/]*[0-~]?))"
 )
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*[ -/]*|\][^\x07]*|[PX^_].*|[ -/]*)", re.DOTALL)
 # A vertical tab before the newline tells a move up, which means a redraw, from a move down.
@@ -26,6 +27,12 @@ def _count(parameters: str) -> int:
     return min(int(parameters.partition(";")[0][:6] or 0), _MAX_COLUMN)
 
 
+def _without_inert(text: str) -> str:
+    if "\x1b" in text:
+        text = _INERT.sub("", text)
+    return text.replace("\x07", "").replace("\x0e", "").replace("\x0f", "")
+
+
 class _Decoder:
     """Decodes a stream, keeping only text, line ends and the sequences that move or erase."""
 
@@ -36,15 +43,10 @@ class _Decoder:
     def feed(self, data: bytes | bytearray, final: bool = False) -> str:
         text, self._held = self._held + self._utf8.decode(data, final), ""
         last = text.rfind("\x1b")
-        if last >= 0:
-            if not final and _UNFINISHED.fullmatch(text, last):
-                # Whatever a long string holds is dropped in the end, so its start is enough.
-                text, self._held = text[:last], text[last : last + 64]
-            text = _INERT.sub("", text)
-        for silent in "\x07\x0e\x0f":
-            if silent in text:
-                text = text.replace(silent, "")
-        return text
+        if last >= 0 and not final and _UNFINISHED.fullmatch(text, last):
+            # Whatever a long string holds is dropped in the end, so its start is enough.
+            text, self._held = text[:last], text[last : last + 64]
+        return _without_inert(text)
 
 
 class Transcriber:
@@ -83,6 +85,8 @@ def _stand_in(edit: re.Match[str]) -> str:
 
 def plain_text(data: bytes | bytearray) -> str:
     """Output as a person would read it: sequences gone, overwriting applied, lines whole."""
+    if len(data) <= _BLOCK:
+        return _resolve(_without_inert(data.decode(errors="replace")))
     decoder = _Decoder()
     text = ""
     line: list[str] = []

@@ -260,7 +260,8 @@ class TerminalCore:
             return [execution.job.error]
         if execution.result is None or execution.result.code == 0:
             return []
-        message = f"the program {execution.result.status} and the test did not notice; wait() for it if that is expected"
+        advice = "wait() for it if that is expected"
+        message = f"the program {execution.result.status} and the test did not notice; {advice}"
         return [self.failure(message, ProgramCrashed)]
 
     def take_stock(self, since: float) -> None:

@@ -64,7 +64,7 @@ class Typed:
             self.scanned = len(text)
 
     def may_echo(self, match: re.Match[str], found: str) -> bool:
-        """Whether a match, squashed to `found`, could be this input's echo or the redrawn prompt before it."""
+        """Whether a match, squashed to `found`, could be this input's echo or its redrawn prompt."""
         if self.end is not None and match.start() >= self.end:
             return False
         typed = squash(self.text)

@@ -4,7 +4,6 @@
 shows terminals numbers them in order of appearance.
 """
 
-import shlex
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -16,6 +15,8 @@ InputKind = Literal["line", "text", "key", "paste", "mouse"]
 
 def command_line(command: Command) -> str:
     """A command as a person would type it."""
+    import shlex
+
     return command if isinstance(command, str) else shlex.join(command)
 
 

@@ -93,27 +93,31 @@ class Keyboard:
                 self._refuse_or_drop(kind, text)
                 return
             attributes = job.attributes()
-            canonical = attributes[3] & termios.ICANON
-            self._check_line_length(data, canonical)
-            # Keys typed in one go belong together: the answer to the first is not old at the second.
-            now = monotonic()
-            if fresh := now - self._previous[0] > _BURST or execution.looks != self._previous[1]:
-                self.transcript.abandon_old_input()
-            self.transcript.catch_up(forget=fresh)
-            self._previous = (now, execution.looks)
-            typed = data.decode(errors="replace")
-            if not attributes[3] & termios.ECHO:
-                secret = self._note_password(text if kind == "paste" else typed, attributes) or secret
-            self.transcript.note_input(text if kind == "paste" and not canonical else typed, attributes)
-            stored = ("", b"") if secret else (text, data)
-            terminal.session.events.append(Input(now, terminal.number, kind, *stored, secret))
-            execution.last_activity = now
-            execution.noticed = data in _INTERRUPTING
-            if data == b"\x1b" and not canonical:
-                self._escape = (now, execution.size)
+            self._check_line_length(data, attributes[3] & termios.ICANON)
             job.write(data)
+            # Nothing is read while we hold the lock, so the program can work while we do the books.
+            self._note(kind, text, data, attributes, secret)
         if job.backlog:
             self._finish_writing(len(data))
+
+    def _note(self, kind: InputKind, text: str, data: bytes, attributes: list[Any], secret: bool) -> None:
+        execution, canonical = self._execution, attributes[3] & termios.ICANON
+        # Keys typed in one go belong together: the answer to the first is not old at the second.
+        now = monotonic()
+        if fresh := now - self._previous[0] > _BURST or execution.looks != self._previous[1]:
+            self.transcript.abandon_old_input()
+        self.transcript.catch_up(forget=fresh)
+        self._previous = (now, execution.looks)
+        typed = data.decode(errors="replace")
+        if not attributes[3] & termios.ECHO:
+            secret = self._note_password(text if kind == "paste" else typed, attributes) or secret
+        self.transcript.note_input(text if kind == "paste" and not canonical else typed, attributes)
+        stored = ("", b"") if secret else (text, data)
+        self._terminal.session.events.append(Input(now, self._terminal.number, kind, *stored, secret))
+        execution.last_activity = now
+        execution.noticed = data in _INTERRUPTING
+        if data == b"\x1b" and not canonical:
+            self._escape = (now, execution.size)
 
     def _refuse_or_drop(self, kind: InputKind, text: str) -> None:
         """A key may race a program's exit, as at a real keyboard; a lost line would hide a fault."""

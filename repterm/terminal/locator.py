@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NoReturn
 
-from repterm.terminal.process import Text, describe_text
+from repterm.terminal.text import Text, describe_text
 
 if TYPE_CHECKING:
     from repterm.screen.view import Found, Screen
@@ -57,7 +57,8 @@ class Locator:
         terminal.wait_on(appeared, f"{self.description} to click on", timeout)
         if len(found) > 1:
             raise terminal.failure(
-                f"cannot click: {self.description} is on the screen {len(found)} times; use .first, .last or .nth(i)"
+                f"cannot click: {self.description} is on the screen {len(found)} times; "
+                "use .first, .last or .nth(i)"
             )
         terminal.click(*found[0].cells[len(found[0].cells) // 2], button=button)
 

@@ -9,28 +9,17 @@ from typing import TYPE_CHECKING
 
 from repterm.errors import ReptermError
 from repterm.screen.keys import InputModes, encode_key, encode_paste
+from repterm.screen.plain import plain_text
 from repterm.terminal.events import Signal
 from repterm.terminal.execution import Execution
 from repterm.terminal.keyboard import Keyboard
 from repterm.terminal.result import Result, signal_name
+from repterm.terminal.text import Text, describe_text
 
 if TYPE_CHECKING:
     from repterm.terminal.core import TerminalCore
 
-Text = str | re.Pattern[str]
-
 _QUIET = 0.05
-
-
-def describe_text(text: Text) -> str:
-    """Text or a pattern for a message, refusing what could not fail or could not match."""
-    if isinstance(text, re.Pattern) and isinstance(text.pattern, str):
-        return f"/{text.pattern}/"
-    if not isinstance(text, str):
-        raise TypeError(f"expected a str or a compiled pattern, not {type(text).__name__}")
-    if not text:
-        raise ReptermError("empty text is found everywhere, so this check could not fail")
-    return repr(text)
 
 
 def _encoded(text: str) -> bytes:
@@ -73,8 +62,6 @@ class Process:
             return match is not None
 
         def hint() -> str:
-            from repterm.screen.plain import plain_text
-
             recent = plain_text(execution.buffers["pty"][-65536:])
             appeared = text in recent if isinstance(text, str) else text.search(recent)
             return " (it appeared only as echo, or before the last input or match)" if appeared else ""

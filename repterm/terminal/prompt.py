@@ -3,7 +3,7 @@
 import re
 
 from repterm.errors import ReptermError
-from repterm.terminal.process import Text, describe_text
+from repterm.terminal.text import Text, describe_text
 
 # How Python, IPython, Node and sqlite3 ask for the rest of a statement.
 _CONTINUATION = r" *(?:\.{3,}[:>]?|\|) *"

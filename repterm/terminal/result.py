@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from repterm.errors import CheckFailed, ReptermError, Scene
 from repterm.options import Options
+from repterm.screen.plain import plain_text
 from repterm.terminal.events import Command, command_line
 from repterm.terminal.session import Session
 
@@ -26,12 +27,6 @@ def describe_exit(code: int | None, signal: int | None) -> str:
     if code is None:
         return "finished"
     return f"killed by {signal_name(signal)}, code {code}" if signal else f"exited with code {code}"
-
-
-def _text(data: bytes | bytearray) -> str:
-    from repterm.screen.plain import plain_text
-
-    return plain_text(data)
 
 
 class Result:
@@ -82,7 +77,7 @@ class Result:
     @cached_property
     def output(self) -> str:
         """The text as a person would read it; on pipes, stdout and then stderr."""
-        return self.stdout + self.stderr if self.on_pipes else _text(self._streams[0])
+        return self.stdout + self.stderr if self.on_pipes else plain_text(self._streams[0])
 
     @cached_property
     def stdout(self) -> str:
@@ -99,7 +94,7 @@ class Result:
             raise ReptermError(
                 f"a PTY has one stream, so there is no separate {name}: use .output, or run with pty=False"
             )
-        return _text(self._streams[index])
+        return plain_text(self._streams[index])
 
     def json(self) -> Any:
         """The output parsed as JSON; on pipes, stdout alone."""
@@ -113,7 +108,7 @@ class Result:
     def failure(self, message: str, kind: type[CheckFailed] = CheckFailed, diff: str = "") -> CheckFailed:
         """An error about this result that shows the end of its output."""
         secrets = self.session.secrets()
-        tail = "".join(_text(stream[-_SCENE_BYTES:]) for stream in self._streams)
+        tail = "".join(plain_text(stream[-_SCENE_BYTES:]) for stream in self._streams)
         rows = secrets.mask(tail).expandtabs().splitlines()[-_SCENE_ROWS:]
         command = secrets.mask(command_line(self.command))
         scene = Scene(command, describe_exit(self.code, self.signal), tuple(rows))

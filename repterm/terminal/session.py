@@ -18,9 +18,9 @@ from repterm.terminal.environment import home_variables
 from repterm.terminal.events import Command, Event, Step
 
 if TYPE_CHECKING:
-    from repterm.terminal.secrets import Secrets
     from repterm.terminal.core import TerminalCore
     from repterm.terminal.pacing import Pacer
+    from repterm.terminal.secrets import Secrets
 
 _active: list[Session] = []
 

@@ -16,9 +16,10 @@ from repterm.terminal.events import InputKind, command_line
 from repterm.terminal.execution import GLANCE, Execution, over_budget
 from repterm.terminal.keyboard import Keyboard
 from repterm.terminal.launching import CommandLike, as_command
-from repterm.terminal.process import Process, Text
+from repterm.terminal.process import Process
 from repterm.terminal.result import Result
 from repterm.terminal.session import active_session
+from repterm.terminal.text import Text
 from repterm.terminal.transcript import Transcript
 
 if TYPE_CHECKING:

@@ -21,8 +21,9 @@ from repterm.terminal.session import Session, active_session
 if TYPE_CHECKING:
     from repterm.screen.view import Screen
     from repterm.terminal.locator import Locator
-    from repterm.terminal.process import Process, Text
+    from repterm.terminal.process import Process
     from repterm.terminal.shell import Shell
+    from repterm.terminal.text import Text
 
 
 class Terminal(TerminalCore):

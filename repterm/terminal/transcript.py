@@ -176,10 +176,14 @@ class Transcript:
     def _cut(self, start: int, end: int) -> None:
         """Remove a stretch of the text, keeping every position true."""
 
+        self.text = self.text[:start] + self.text[end:]
+        if not (self._open or self._edits_lines or self._editing):
+            self._searched = min(self._searched, start)
+            return
+
         def moved(position: int) -> int:
             return position if position <= start else max(start, position - end + start)
 
-        self.text = self.text[:start] + self.text[end:]
         self._searched = moved(self._searched)
         for typed in self._open:
             typed.start, typed.scanned = moved(typed.start), moved(typed.scanned)
