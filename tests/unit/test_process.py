@@ -183,7 +183,7 @@ def test_one_command_at_a_time(term):
 
 
 def test_a_crash_that_nobody_saw_fails_at_the_end():
-    with pytest.raises(AssertionError, match="SIGSEGV.*did not notice"), Terminal() as terminal:
+    with pytest.raises(AssertionError, match=r"SIGSEGV.*did not notice"), Terminal() as terminal:
         terminal.spawn("echo ready; kill -SEGV $$").expect("ready")
 
 

@@ -190,7 +190,7 @@ def test_folders(term, tmp_path):
 
 
 def test_a_timeout_stops_the_command_and_frees_the_terminal(term):
-    with pytest.raises(AssertionError, match="waited 0.2 s for the command to finish"):
+    with pytest.raises(AssertionError, match=r"waited 0\.2 s for the command to finish"):
         term.run("sleep 30", timeout=0.2)
     assert term.run("true").ok
 
