@@ -272,6 +272,12 @@ class TerminalCore:
             if not execution.live:
                 self.session.problems += self._unnoticed(execution)
 
+    def excuse(self) -> None:
+        """Do not judge how a program that still runs will end: another terminal's clean-up may cause that."""
+        if (execution := self.execution) and not self.closed and not execution.noticed:
+            execution.let_settle()
+            execution.noticed = execution.live
+
     def end(self) -> None:
         """End all that this terminal started. What went wrong unnoticed goes to the session's problems."""
         if self.closed:
@@ -282,7 +288,7 @@ class TerminalCore:
             if self.execution and not self.execution.noticed:
                 self.execution.let_settle()
         finally:
-            for execution in executions:
+            for execution in reversed(executions):  # a client goes before the server that it needs
                 execution.end()
         for execution in executions:
             self.session.problems += self._unnoticed(execution)

@@ -168,6 +168,8 @@ class Session:
             return
         try:
             closers = [*self.closers, *(terminal.end for terminal in self.terminals)]
+            if len(self.terminals) > 1:
+                closers += [terminal.excuse for terminal in self.terminals]
             for closer in reversed(closers):
                 try:
                     closer()

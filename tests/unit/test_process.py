@@ -218,3 +218,20 @@ def test_slips_are_errors(term):
         child.expect("")
     with pytest.raises(ValueError, match="Enter"):
         child.press("a", "Entr")
+
+
+@pytest.mark.parametrize("apart", [False, True], ids=["one terminal", "two terminals"])
+def test_a_client_is_not_blamed_when_clean_up_ends_its_server(tmp_path, apart):
+    with Terminal(cwd=tmp_path) as terminal:
+        terminal.run("mkfifo line")
+        # It outlasts SIGTERM and SIGHUP for a while, as the client's exit must have time to be seen.
+        server = "(trap '' TERM HUP; exec sleep 60) & sleep 60 > line &"
+        (terminal.create() if apart else terminal).run(f"trap '' HUP; {server}")
+        terminal.spawn("exec < line; echo connected; cat; exit 1").expect("connected")
+
+
+def test_a_crash_is_still_reported_beside_another_terminal(tmp_path):
+    with pytest.raises(AssertionError, match="did not notice"), Terminal(cwd=tmp_path) as terminal:
+        terminal.create().spawn("cat")
+        crashing = terminal.spawn("exit 3")
+        terminal.wait_for(lambda _: not crashing.execution.live)
