@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import textwrap
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +13,14 @@ from typing import NamedTuple
 SCRIPTS = Path(sys.executable).parent
 ENV = {name: value for name, value in os.environ.items() if name not in ("PYTHONDONTWRITEBYTECODE", "CI")}
 ENV |= {"PATH": f"{SCRIPTS}{os.pathsep}{ENV['PATH']}", "TERM": "xterm-256color", "LESS": ""}
+# A child's peak memory starts at its parent's size, so a small process does the measuring.
+STOPWATCH = """
+import os, sys, time
+began = time.perf_counter()
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, 1, 2)])
+_, status, usage = os.wait4(child, 0)
+print(os.waitstatus_to_exitcode(status), time.perf_counter() - began, usage.ru_maxrss, file=sys.stderr)
+"""
 
 
 class Timing(NamedTuple):
@@ -42,21 +49,14 @@ class Project:
 
     def time(self, *argv, status=0, env=None):
         env = ENV | {"REPTERM_RECORDINGS": str(self.root / ".recordings")} | (env or {})
-        began = time.perf_counter()
-        with subprocess.Popen(
-            argv,
-            cwd=self.root,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        ) as process:
-            output = process.stdout.read().decode()
-            _, wait_status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        if os.waitstatus_to_exitcode(wait_status) != status:
-            sys.exit(f"{output[-3000:]}\n{argv} did not exit with {status}")
-        return Timing(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10), output)
+        command = [sys.executable, "-I", "-S", "-c", STOPWATCH, *argv]
+        done = subprocess.run(
+            command, cwd=self.root, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+        code, seconds, peak = map(float, done.stderr.split())
+        if code != status:
+            sys.exit(f"{done.stdout[-3000:]}\n{argv} did not exit with {status}")
+        return Timing(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), done.stdout)
 
     def best(self, *argv, rounds=3, **more):
         return min(self.time(*argv, **more) for _ in range(rounds))

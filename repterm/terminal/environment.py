@@ -25,6 +25,11 @@ _XDG_FOLDERS = {
 _last: tuple[tuple[object, ...], dict[bytes, bytes]] = ((), {})
 
 
+def own_environment() -> dict[bytes, bytes]:
+    """What `os.environ` holds. Going through it would take a tenth of a short command's time."""
+    return os.environ._data  # type: ignore[attr-defined, no-any-return]
+
+
 def home_variables(home: str) -> dict[str, str]:
     """Make a fresh home's folders, and return the variables that point to them."""
     variables = {name: os.path.join(home, folder) for name, folder in _XDG_FOLDERS.items()}
@@ -38,8 +43,7 @@ def build_environment(
 ) -> dict[bytes, bytes]:
     """A command's environment. Equal requests get the same object, which must not be changed."""
     global _last
-    # Going through `os.environ` itself would take a tenth of a short command's time.
-    inherited: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
+    inherited = own_environment()
     request, environment = _last
     if request == (inherited, changes, cwd, first_on_path, pagers):
         return environment

@@ -19,8 +19,6 @@ from repterm.terminal.text import Text, describe_text
 if TYPE_CHECKING:
     from repterm.terminal.core import TerminalCore
 
-_QUIET = 0.05
-
 
 def _encoded(text: str) -> bytes:
     if not isinstance(text, str):
@@ -30,6 +28,8 @@ def _encoded(text: str) -> bytes:
 
 class Process:
     """A program started by `terminal.spawn`. It is ended with its test, if it has not ended before."""
+
+    _chorded = False  # a key has been pressed with a modifier
 
     def __init__(self, terminal: TerminalCore, execution: Execution) -> None:
         self.terminal = terminal
@@ -47,18 +47,10 @@ class Process:
         execution, transcript = self.execution, self.keyboard.transcript
         transcript.begin_search()
         match = None
-        searched_whole = 0
 
         def found() -> bool:
-            nonlocal match, searched_whole
-            match = transcript.search(text)
-            if match or isinstance(text, str) or not transcript.is_long or execution.size == searched_whole:
-                return match is not None
-            # A regex can match more than a quick search covers, so try it all when output pauses.
-            if execution.silent_for_good or monotonic() - execution.last_activity > _QUIET:
-                searched_whole = execution.size
-                transcript.begin_search()
-                match = transcript.search(text)
+            nonlocal match
+            match = transcript.search(text) or transcript.search_whole(text, last=execution.silent_for_good)
             return match is not None
 
         def hint() -> str:
@@ -90,6 +82,10 @@ class Process:
         for key in keys[1:]:  # a misspelt key must not leave the program half-way
             encode_key(key, InputModes)
         for key in keys:
+            # A chord may be a prefix, which makes commands of the keys after it.
+            self._chorded = self._chorded or "+" in key[:-1]
+            if self._chorded:
+                self.keyboard.leave_gap()
             self.keyboard.write("key", key, encode_key(key, self.input_modes))
 
     def input_modes(self) -> InputModes:

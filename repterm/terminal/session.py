@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from repterm.errors import ReptermError
 from repterm.files import remove_tree
 from repterm.options import Options, check_options
-from repterm.terminal.environment import home_variables
+from repterm.terminal.environment import home_variables, own_environment
 from repterm.terminal.events import Command, Event, Step
 
 if TYPE_CHECKING:
@@ -34,14 +34,18 @@ class SecretSource(NamedTuple):
     inferred: str = ""
 
 
+@lru_cache(maxsize=16)
+def _as_source(environment: frozenset[tuple[bytes, bytes]]) -> SecretSource:
+    return SecretSource({os.fsdecode(name): os.fsdecode(value) for name, value in environment})
+
+
 def gather_secrets(sources: Iterable[SecretSource]) -> Secrets:
     """The secrets in these sources and in our own environment."""
     from repterm.terminal.secrets import Secrets
 
-    sources = list(sources)
+    sources = [*sources, _as_source(frozenset(own_environment().items()))]
     names = {name for source in sources for name in source.names}
     secrets = Secrets()
-    secrets.learn(os.environ, names)
     for source in sources:
         secrets.learn({name: value for name, value in source.env.items() if value}, names)
         if source.declared:
@@ -152,15 +156,9 @@ class Session:
         """The secrets known so far."""
         inner = active_session()
         sessions = inner.lineage() if inner and self in inner.lineage() else self.lineage()
-        inherited = {pair for session in sessions for each in session._environments for pair in each.items()}
-        sources = [SecretSource({os.fsdecode(name): os.fsdecode(value)}) for name, value in inherited]
-        return gather_secrets(
-            sources + [source for session in sessions for source in session._secret_sources]
-        )
-
-    def secret_names(self) -> set[str]:
-        """The variables that were declared secret."""
-        return {name for each in self.lineage() for source in each._secret_sources for name in source.names}
+        sources = [source for session in sessions for source in session._secret_sources]
+        inherited = {frozenset(each.items()) for session in sessions for each in session._environments}
+        return gather_secrets([*sources, *map(_as_source, inherited)])
 
     def close(self) -> None:
         """End every process, remove every folder, and collect in `problems` what went wrong unnoticed."""

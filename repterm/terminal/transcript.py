@@ -2,13 +2,15 @@
 
 import re
 import termios
+from time import monotonic
 from typing import Any
 
 from repterm.screen.plain import Transcriber
 from repterm.terminal.echo import Typed, kernel_echo, squash
 
 _BLOCK = 128 * 1024
-_OVERLAP = 16 * 1024  # of text already searched, a quick search for a regex covers this much again
+_WHOLE_SEARCH_SPACING = 8
+_OVERLAP = 1024  # of text already searched, a quick search for a regex covers this much again
 _REMEMBERED = 8
 _LINE = 1000
 _ANYTHING = re.compile(".*", re.DOTALL)
@@ -35,6 +37,7 @@ class Transcript:
         self._read = start
         self._transcriber = Transcriber()
         self._searched = 0
+        self._whole_search = (0, 0.0)  # how much had been read at the last one, and when the next is due
         self._open: list[Typed] = []  # input whose echo has not ended
         self._closed: list[Typed] = []  # recent input that a line editor may draw once more
         self._edits_lines = False  # the program has been seen to take input without the kernel's echo
@@ -81,12 +84,20 @@ class Transcript:
 
     def begin_search(self) -> None:
         """Make the next search cover all the text again."""
-        self._searched = 0
+        self._searched, self._whole_search = 0, (0, 0.0)
 
-    @property
-    def is_long(self) -> bool:
-        """Whether a quick search could miss a very long match."""
-        return len(self.text) > _OVERLAP
+    def search_whole(self, wanted: str | re.Pattern[str], *, last: bool) -> re.Match[str] | None:
+        """After a `search` in vain, look for a match too long for it, if that is due or the `last` chance."""
+        began, (size, due) = monotonic(), self._whole_search
+        if isinstance(wanted, str) or len(self.text) <= _OVERLAP or size == self._read:
+            return None
+        if began < due and not last:
+            return None
+        self._searched = 0
+        match = self.search(wanted)
+        # Spaced by its own cost, it takes a fixed share of the time however long the text grows.
+        self._whole_search = (self._read, monotonic() + _WHOLE_SEARCH_SPACING * (monotonic() - began))
+        return match
 
     def search(self, wanted: str | re.Pattern[str]) -> re.Match[str] | None:
         """Find and consume the next match."""
