@@ -22,6 +22,8 @@ _HOLD_WHILE_STARTING = 5.0  # the same, while it computes and has written nothin
 _ESCAPE_GAP = 0.12  # programs take a key that follows Escape sooner than this for Alt+key
 _ESCAPE_LIMIT = 1.1  # the most patient of them, curses, waits a second
 _BURST = 0.25
+_KEY_WORK = 0.05  # a program that computes for longer than this is no longer handling the key
+_KEY_GAP = 0.002  # tmux takes keys that come within a millisecond for a paste, and ignores its bindings
 _INTERRUPTING = (b"\x03", b"\x1c")
 _PASSWORD_PROMPT = r"(?i)\bpass(word|phrase)\b[^:]*[:›][ \b]*$"
 
@@ -79,6 +81,26 @@ class Keyboard:
             return taken is not None and now - taken > (_ESCAPE_GAP if answered else _ESCAPE_LIMIT)
 
         self._terminal.wait_on(apart, "the program to read Escape", patience=5 * GLANCE)
+
+    def leave_gap(self) -> None:
+        """Let the program finish with recent input, so that the next key arrives by itself.
+
+        Ctrl+C, for one, makes the kernel discard whatever has not been read.
+        """
+        job, until = self._job, self._previous[0] + _BURST
+        rested: float | None = None
+
+        def apart() -> bool:
+            nonlocal rested
+            now = monotonic()
+            if now > until or not self._execution.live:
+                return True
+            taken = rested is None and not job.has_unread_input()
+            if taken and (now > self._previous[0] + _KEY_WORK or job.activity() != "busy"):
+                rested = now
+            return rested is not None and now - rested > _KEY_GAP
+
+        self._terminal.wait_on(apart, "the program to read its input", patience=GLANCE, optional=True)
 
     def write(self, kind: InputKind, text: str, data: bytes, *, secret: bool = False) -> None:
         """Type `data`, which the log knows as `text`."""

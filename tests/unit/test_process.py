@@ -235,3 +235,19 @@ def test_a_crash_is_still_reported_beside_another_terminal(tmp_path):
         terminal.create().spawn("cat")
         crashing = terminal.spawn("exit 3")
         terminal.wait_for(lambda _: not crashing.execution.live)
+
+
+def test_an_interrupt_does_not_discard_the_line_before_it(term):
+    program = term.spawn(
+        [
+            sys.executable,
+            "-c",
+            "import os, signal\n"
+            "signal.signal(signal.SIGINT, signal.SIG_IGN)\n"
+            "while True: print('got', os.read(0, 99).decode().strip(), 'whole')",
+        ]
+    )
+    for number in range(20):
+        program.send(str(number))
+        program.interrupt()
+        program.expect(f"got {number} whole")
