@@ -160,6 +160,10 @@ class Session:
         inherited = {frozenset(each.items()) for session in sessions for each in session._environments}
         return gather_secrets([*sources, *map(_as_source, inherited)])
 
+    def secret_names(self) -> set[str]:
+        """The variables that were declared secret."""
+        return {name for each in self.lineage() for source in each._secret_sources for name in source.names}
+
     def close(self) -> None:
         """End every process, remove every folder, and collect in `problems` what went wrong unnoticed."""
         if self not in _active:
