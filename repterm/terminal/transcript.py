@@ -134,6 +134,8 @@ class Transcript:
             if lead is None:
                 continue
             redrawn = lead.rstrip(" \r\n").endswith(("\b", "\v"))
+            # fish returns to the margin as it draws, which tells even where its prompt is not known.
+            redrawn = redrawn or "\r" in match.string[match.end() : match.end() + _LINE].partition("\n")[0]
             if editing or redrawn or squash(lead).endswith(tuple(self._prompts)):
                 return True
         return False

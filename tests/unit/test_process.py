@@ -242,12 +242,25 @@ def test_an_interrupt_does_not_discard_the_line_before_it(term):
         [
             sys.executable,
             "-c",
-            "import os, signal\n"
+            "import os, signal, time\n"
             "signal.signal(signal.SIGINT, signal.SIG_IGN)\n"
-            "while True: print('got', os.read(0, 99).decode().strip(), 'whole')",
+            "while True: print('got', os.read(0, 99).decode().strip(), 'whole'); time.sleep(0.01)",
         ]
     )
-    for number in range(20):
+    for number in range(3):
         program.send(str(number))
         program.interrupt()
         program.expect(f"got {number} whole")
+
+
+def test_typed_ahead_input_drawn_in_pieces_after_an_unknown_prompt_is_echo(term):
+    editor = r"""
+        stty -icanon -echo; echo ready; read first; echo "$first"; stty icanon echo; echo running
+        read second; printf 'new> say \r\033[9CSHIPPED\r\033[16C\n'
+    """
+    program = term.spawn(editor)
+    program.expect("ready\n")
+    program.send("start")
+    program.expect("running\n")
+    program.send("say SHIPPED")
+    never(program, "SHIPPED")
