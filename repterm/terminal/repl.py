@@ -90,6 +90,10 @@ class Repl(Shell):
     def _is_back(self, since: int) -> bool:
         return self._prompt.ends(self._tail(0)) and self._wants_input()
 
+    def _is_editing(self) -> bool:
+        line = self._tail(0).rpartition("\n")[2][:LONG_LINE]
+        return any(self._prompt.ends(line[:end]) for end in range(1, len(line))) and self._wants_input()
+
     def _ask(self, line: str) -> Answer:
         parts = [line] if self._paints else line.split("\n")
         answers = []

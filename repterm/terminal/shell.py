@@ -114,6 +114,10 @@ class Shell(Process, ABC):
     def _is_back(self, since: int) -> bool:
         """Whether the program waits at its prompt, after input typed when the output had this size."""
 
+    def _is_editing(self) -> bool:
+        """Whether the program waits at a prompt that half-typed text hides from `_is_back`."""
+        return False
+
     def _default_limit(self) -> float:
         limit = self.execution.options.timeout
         in_test = (active_session() or self.terminal.session).is_test_scope
@@ -159,13 +163,14 @@ class Shell(Process, ABC):
 
     def _return_to_prompt(self, since: int, last_input: bytes) -> None:
         """Get in step again after `send`, `type` or `press`."""
+        half_typed = not last_input.endswith((b"\r", b"\x03"))
         self.terminal.wait_on(
-            lambda: self._is_back(since),
+            lambda: self._is_back(since) or (half_typed and self._is_editing()),
             "the prompt to return after earlier input",
             execution=self.execution,
             patience=GLANCE,
         )
-        if not last_input.endswith((b"\r", b"\x03")):
+        if half_typed:
             # The space is there so that Ctrl+U has something to erase, and rings no bell.
             self.type("\x05 \x15" if self._is_raw() else "\x15")
             self.terminal.wait_on(

@@ -59,6 +59,11 @@ def define_python_suite(start, shown):
         python.send("Ada")
         assert python.run("print(name)").output == "Ada\n"
 
+    @test("erases what was left half-typed")
+    def _(python):
+        python.type("left = over")
+        assert python.run("print(3)").output == "3\n"
+
 
 def start_python(terminal, need):
     return terminal.shell([sys.executable, "-q"], prompt=">>> ", env={"PYTHON_BASIC_REPL": "1"})
