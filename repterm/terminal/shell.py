@@ -87,6 +87,7 @@ class Shell(Process, ABC):
         duration = max(0.0, execution.last_activity - self._began)
         if execution.result is not None:
             self.terminal.finish(execution, None)  # holds the whole shell to its memory budget
+            execution.noticed = answer.code is not None  # a REPL's result would hide a crash
         result = Result(
             self.terminal.session,
             line,

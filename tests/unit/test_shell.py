@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from repterm import Terminal
 from repterm.errors import CallTimeout, CheckFailed, OverBudget, ReptermError
 from repterm.terminal.events import CommandStarted, Input
 from repterm.terminal.prompt import Prompt
@@ -102,3 +103,8 @@ def test_a_prompt_is_cut_from_the_answer(pattern, lines, first, text, answer):
     prompt.learn(first)
     assert prompt.ends(text) and not prompt.ends(text + "x") and not prompt.ends(text + "\n")
     assert text[: prompt.start_in(text)] == answer
+
+
+def test_a_repl_that_crashes_in_a_line_fails_the_test():
+    with pytest.raises(CheckFailed, match=r"SIGSEGV.*did not notice"), Terminal() as terminal:
+        terminal.shell("ulimit -c 0; PS1='> ' exec sh", prompt="> ").run("kill -SEGV $$")
