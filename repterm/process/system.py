@@ -1,4 +1,4 @@
-"""Every Linux-only call, each beside its portable path. `REPTERM_PORTABLE=1` takes the portable ones.
+"""With `wakers`, every Linux-only call, each beside the portable path that `REPTERM_PORTABLE=1` takes.
 
 The session leader imports this at start-up, so it stays clear of slow imports.
 """

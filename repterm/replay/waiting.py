@@ -8,7 +8,7 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any, NamedTuple
 
-from repterm.replay.stall import what_could_wake
+from repterm.process.wakers import what_could_wake
 from repterm.terminal.core import TerminalCore
 from repterm.terminal.execution import GLANCE, Execution
 from repterm.terminal.pacing import activity, session_of

@@ -1,4 +1,7 @@
-"""Telling a program that will write nothing more without input from one that is only slow."""
+"""Telling a program that will write nothing more without input from one that is only slow.
+
+These Linux-only reads stand beside `system`, whose import every session leader pays for.
+"""
 
 import os
 import platform
