@@ -133,10 +133,10 @@ def _spelt(path: DataPath) -> str:
 
 def _unlike_the_first_run(document: Any, scope: TestScope) -> Flaky | None:
     from repterm.checks.diff import text_diff
-    from repterm.checks.normalize import normalizer
+    from repterm.checks.normalize import Normalizer
     from repterm.checks.snapshot_text import json_text
 
-    normalize = normalizer(scope)
+    normalize = Normalizer(scope)
     text = json_text(document, normalize)
     number, first = scope.record.shared.setdefault("first", (scope.record.number, text))
     if text == first:

@@ -27,11 +27,14 @@ def _real_path(folder: str) -> str:
 
 
 class Normalizer:
-    """Masks declared secrets, names temporary folders and the project root, then applies `normalize`."""
+    """Masks declared secrets, names temporary folders and the project root, then applies `normalize`.
 
-    def __init__(self, session: Session, options: Options) -> None:
+    `options` adds the rules of one terminal to the session's.
+    """
+
+    def __init__(self, session: Session, options: Options | None = None) -> None:
         self.secrets = session.secrets()
-        self._rules = {**session.options.normalize, **options.normalize}
+        self._rules = {**session.options.normalize, **(options or session.options).normalize}
         scratches = {vars(each).get("scratch") for each in session.lineage()}
         labels = {str(session.root): "<root>"} if session.root.parent != session.root else {}
         for folder in session.temporary_folders():
@@ -45,12 +48,14 @@ class Normalizer:
 
     def __call__(self, text: str) -> str:
         """The text, normalized."""
-        text = self.secrets.mask(text, declared_only=True)
-        if "/" in text:
-            text = _edited(text, self._folder_edits(text))
+        text = self.name_folders(self.secrets.mask(text, declared_only=True))
         for pattern, replacement in self._rules.items():
             text = pattern.sub(replacement, text)
         return text
+
+    def name_folders(self, text: str) -> str:
+        """The text with labels for its folders, and neither masked nor put through any rule."""
+        return _edited(text, self._folder_edits(text)) if "/" in text else text
 
     def on_screen(self, text: str, tags: list[Tag]) -> tuple[str, list[Tag]]:
         """The same for a screen's text with a tag a character; new text takes the tag of what it replaces."""
@@ -102,8 +107,3 @@ def _edited(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[position:start], new]
         position = end
     return "".join([*pieces, text[position:]])
-
-
-def normalizer(session: Session, options: Options | None = None) -> Normalizer:
-    """A function from text to normalized text. `options` adds the rules of one terminal."""
-    return Normalizer(session, options or session.options)

@@ -66,7 +66,8 @@ def screen_text(screen: Screen, normalize: Normalizer, styles: bool) -> str:
 def _unwrapped(screen: Screen, styles: bool) -> Iterator[Line]:
     text = ""
     looks: list[Style] = []
-    for index, line in enumerate(screen._lines):
+    for index in range(screen.rows):
+        line = screen.row_text(index)
         if styles:
             runs = screen.runs(index)
             line = line if screen.wrapped[index] else "".join(run.text for run in runs)

@@ -9,7 +9,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from repterm.checks.normalize import normalizer
+from repterm.checks.normalize import Normalizer
 from repterm.checks.paths import DataPath, as_index, parse_path, without
 from repterm.checks.snapshot_files import other_kinds, read_snapshot, snapshot_path, write_snapshot
 from repterm.checks.snapshot_text import json_text, result_text, screen_text
@@ -67,7 +67,7 @@ class _Subject:
         self.is_data = not (self.own_text or self.is_screen or isinstance(value, Result | str | bytes))
         self.suffix = value.snapshot_suffix if self.own_text else "json" if self.is_data else "txt"
         source = session.last_used if isinstance(value, Screen) else value
-        self.normalize = normalizer(
+        self.normalize = Normalizer(
             session, source.options if isinstance(source, TerminalCore | Result) else None
         )
 

@@ -120,6 +120,10 @@ class Screen:
         """For each row, whether its line goes on in the next."""
         return tuple(bool(row.wrap) for row in self._rows)
 
+    def row_text(self, row: int) -> str:
+        """A row as `lines` has it, except that one whose line goes on keeps the blanks at its end."""
+        return self._lines[row]
+
     def cell(self, row: int, col: int) -> Cell:
         """The cell at a position."""
         if not (-self.rows <= row < self.rows and -self.cols <= col < self.cols):

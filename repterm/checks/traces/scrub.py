@@ -32,14 +32,6 @@ def each_string(value: Any, change: Callable[[str], str]) -> Any:
     return [each_string(item, change) for item in value] if isinstance(value, list | tuple) else value
 
 
-class _FolderNamer(Normalizer):
-    """A normalizer without the user's rules."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session, session.options)
-        self._rules = {}
-
-
 class Scrubber:
     """Normalizes with the secrets known now. A snapshot must not depend on the machine: `declared_only`."""
 
@@ -47,12 +39,13 @@ class Scrubber:
         self.rules = dict(session.options.normalize)
         for terminal in session.terminals:
             self.rules |= terminal.options.normalize
-        self._name_folders = _FolderNamer(session)
+        normalizer = Normalizer(session)
+        self._secrets, self._name_folders = normalizer.secrets, normalizer.name_folders
         self._declared_only = declared_only
 
     def mask(self, text: str) -> str:
         """Text without its secrets."""
-        return self._name_folders.secrets.mask(text, declared_only=self._declared_only)
+        return self._secrets.mask(text, declared_only=self._declared_only)
 
     def exact(self, text: str) -> str:
         """Text that a replay must be able to restore, so no rule of the user's touches it."""
