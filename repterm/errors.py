@@ -86,10 +86,15 @@ class Skipped(BaseException):
     """Raised by `skip()`."""
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A hint to append to a message about a misspelt name."""
+def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The known name that this one may be a slip for. A `likeness` nearer 1 allows less of a slip."""
     from difflib import get_close_matches
 
+    return next(iter(get_close_matches(name, list(known), 1, likeness)), None)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A hint to append to a message about a misspelt name."""
     names = sorted(known)
-    close = get_close_matches(name, names, n=1)
-    return f"; did you mean {close[0]!r}?" if close else f"; the choices are {', '.join(names)}"
+    close = nearest(name, names)
+    return f"; did you mean {close!r}?" if close else f"; the choices are {', '.join(names)}"

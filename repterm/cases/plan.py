@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from repterm.cases.casefile import LANGUAGES, MAX_CASE_FILE, CaseFile, blamed_on, mapping, read_file
 from repterm.cases.nodes import Node, check_json, parse_json, parse_yaml
 from repterm.checks.assertions import Assertion, assertion, assertions_on
-from repterm.errors import FileError, ReptermError
+from repterm.errors import FileError, ReptermError, nearest
 from repterm.options import MEGABYTE
 from repterm.process.job import find_program
 
@@ -151,10 +151,8 @@ def _assertions(
 
 def _refuse_misspelling(first: str, keys: tuple[str, ...], node: Node) -> None:
     """A slip in the path would make `exists: false` hold for ever."""
-    from difflib import get_close_matches
-
-    if first not in keys and (close := get_close_matches(first, keys, 1, 0.85)):
-        raise node.error(f"no document has a {first!r}; did you mean {close[0]!r}?")
+    if first not in keys and (close := nearest(first, keys, 0.85)):
+        raise node.error(f"no document has a {first!r}; did you mean {close!r}?")
 
 
 def refuse_overwriting(case: CaseFile, flags: Mapping[str, Any]) -> None:

@@ -5,12 +5,13 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
+from repterm.recording.sieve import blanked
+
 _LONGEST_SPELL = 6.0  # seconds for one text, at the default pace
 _DEFAULT_DELAY = 0.08
 _LONGEST_TYPED = 2000  # a longer text appears at once, as if pasted
 _BEAT = 4  # keys' worth of time before Enter, a named key, or input that shows no echo
 _REACH = 600
-_HIDDEN = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])|[\x00-\x1f]"
 
 
 def rhythm(text: str, delay: float) -> list[float]:
@@ -63,7 +64,7 @@ class Typist:
     def pace(self, output: str) -> Iterator[tuple[float, str, bool]]:
         """Cut output into pieces, each with the wait before it and whether it is the echo of a key."""
         position, wait = 0, 0.0
-        visible = re.sub(_HIDDEN, lambda hidden: "\0" * len(hidden[0]), output) if self._entries else ""
+        visible = blanked(output) if self._entries else ""
         while self._entries and position < len(output):
             entry = self._entries[0]
             if not entry.shown:
