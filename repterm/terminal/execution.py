@@ -34,6 +34,8 @@ class Execution:
     """Lives under the pump's lock, from the command's start until `end`."""
 
     bytes_read = 0  # by all of them
+    _holds_answers = False
+    _answer_patience = 0.05  # less than programs wait for an answer; none for one that has outlasted it
 
     def __init__(
         self, session: Session, display: Display, started: CommandStarted, launch: Launch, options: Options
@@ -85,8 +87,18 @@ class Execution:
             self._answer_queries()
 
     def _answer_queries(self) -> None:
-        if self._session.pacer and not self._session.pacer.may_answer(self):
+        from repterm.terminal.pacing import await_listener
+
+        if self._holds_answers:
             return
+        pacer = self._session.pacer
+        if patience := pacer.patience_with(self) if pacer else self._answer_patience:
+            self._holds_answers = True
+            try:
+                if not await_listener(self, patience):
+                    self._answer_patience = 0.0
+            finally:
+                self._holds_answers = False
         self._display.emulator()
         replies, self._display.replies = self._display.replies, b""
         if replies and self.job.backlog < _REPLY_BACKLOG:

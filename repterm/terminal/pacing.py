@@ -38,6 +38,21 @@ def session_of(execution: Execution) -> int:
         return 0
 
 
+def await_listener(execution: Execution, patience: float) -> bool:
+    """Wait until a program that has sent a query comes to rest. False if it does not in time.
+
+    To a program an answer is typed input: vim, for one, leaves out its ruler when some is waiting.
+    """
+    limit = monotonic() + patience
+    while execution.live and activity(execution) == "busy":
+        if monotonic() > limit:
+            return False
+        if execution.job.pid and not session_of(execution):
+            break
+        sleep(GLANCE)  # this is a handler of the pump, which therefore cannot do the waiting
+    return True
+
+
 class Pacer:
     """Holds back each action of a session until its programs have finished reacting to the last."""
 
@@ -45,7 +60,6 @@ class Pacer:
         self.waits_for_quiet = True  # a replay knows what is to be drawn, and waits for that instead
         self._session = session
         self._restless: set[Execution] = set()
-        self._asking: set[Execution] = set()
         session.pacer = self
 
     def hold(self, reader: Execution | None = None, *, after_escape: bool = False) -> None:
@@ -84,23 +98,9 @@ class Pacer:
         if state == "reading":
             self._restless.discard(execution)
 
-    def may_answer(self, execution: Execution) -> bool:
-        """Hold the answer to a query until the program listens. False if an earlier one is being held.
-
-        To a program an answer is typed input: vim, for one, leaves out its ruler when some is waiting.
-        """
-        if execution in self._asking:
-            return False
-        self._asking.add(execution)
-        limit = monotonic() + (_RESTLESS_LIMIT if execution in self._restless else _INTERRUPT_LIMIT)
-        try:
-            while execution.live and activity(execution) == "busy" and monotonic() < limit:
-                if execution.job.pid and not session_of(execution):
-                    break
-                sleep(GLANCE)  # this is a handler of the pump, which therefore cannot do the waiting
-        finally:
-            self._asking.remove(execution)
-        return True
+    def patience_with(self, execution: Execution) -> float:
+        """How long a program may keep the answer to its query waiting."""
+        return _RESTLESS_LIMIT if execution in self._restless else _INTERRUPT_LIMIT
 
     def waited(self, execution: Execution, what: Literal["exit", "answer"] = "exit") -> None:
         """Log that the test has seen a command end, or a shell answer. When that really was may be chance."""

@@ -38,6 +38,14 @@ with describe("tmux", isolate=True):
         expect(terminal).to_contain_text("42")
 
 
+with describe("vim", isolate=True):
+
+    def test_answers_to_queries_do_not_cost_vim_its_ruler(terminal, need):
+        need("vim")
+        terminal.spawn("seq 100 > numbers.c; vim --clean numbers.c")
+        expect(terminal).to_contain_text(re.compile("1,1 +Top"))
+
+
 with describe("gdb", isolate=True):
 
     def test_gdb_asks_a_question_between_lines(terminal, need):

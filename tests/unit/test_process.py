@@ -264,3 +264,10 @@ def test_typed_ahead_input_drawn_in_pieces_after_an_unknown_prompt_is_echo(term)
     program.expect("running\n")
     program.send("say SHIPPED")
     never(program, "SHIPPED")
+
+
+def test_a_query_is_answered_for_a_program_that_never_rests(term):
+    script = (
+        r"stty raw -echo; while :; do :; done & for n in 1 2; do printf '\033[6n'; read -d R; done; kill $!"
+    )
+    assert term.run(script, timeout=10).ok
