@@ -10,7 +10,7 @@ from repterm.checks.expectation import Expectation
 from repterm.errors import ReptermError, suggestion
 from repterm.terminal.locator import Locator
 from repterm.terminal.terminal import Terminal
-from repterm.terminal.text import Text, describe_text
+from repterm.terminal.text import Text, describe_text, pattern_hint
 
 if TYPE_CHECKING:
     from repterm.screen.view import Screen
@@ -56,7 +56,9 @@ class TerminalExpectation(Expectation[Terminal]):
 
         def hint(screen: Screen) -> str:
             scrolled = not (history or self._negated) and screen.contains(text, history=True)
-            return "it is only in the history; history=True searches there" * scrolled
+            if scrolled:
+                return "it is only in the history; history=True searches there"
+            return "" if self._negated else pattern_hint(text, screen.text)
 
         subject = "the screen or its history" if history else "the screen"
         claim = f"to contain {describe_text(text)}"

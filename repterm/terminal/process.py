@@ -14,7 +14,7 @@ from repterm.terminal.events import Signal
 from repterm.terminal.execution import Execution
 from repterm.terminal.keyboard import Keyboard
 from repterm.terminal.result import Result, signal_name
-from repterm.terminal.text import Text, describe_text
+from repterm.terminal.text import Text, describe_text, pattern_hint
 
 if TYPE_CHECKING:
     from repterm.terminal.core import TerminalCore
@@ -55,6 +55,8 @@ class Process:
 
         def hint() -> str:
             recent = plain_text(execution.buffers["pty"][-65536:])
+            if advice := pattern_hint(text, recent):
+                return f" ({advice})"
             appeared = text in recent if isinstance(text, str) else text.search(recent)
             return " (it appeared only as echo, or before the last input or match)" if appeared else ""
 

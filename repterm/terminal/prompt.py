@@ -14,6 +14,7 @@ class Prompt:
     """Text or a pattern that ends a prompt of `lines` lines."""
 
     def __init__(self, text: Text, lines: int) -> None:
+        self.text = text
         self.description = describe_text(text)
         if isinstance(text, str):
             self._pattern = re.compile(re.escape(text))

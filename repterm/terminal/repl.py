@@ -17,6 +17,7 @@ from repterm.terminal.echo import squash
 from repterm.terminal.execution import GLANCE, Execution
 from repterm.terminal.prompt import Prompt, asks_for_more, start_of_last
 from repterm.terminal.shell import LONG_LINE, PASTE_OFF, PASTE_ON, QUOTE_NEXT, Answer, Shell, pasted
+from repterm.terminal.text import pattern_hint
 
 if TYPE_CHECKING:
     from repterm.terminal.core import TerminalCore
@@ -63,7 +64,12 @@ class Repl(Shell):
             return True
 
         awaited = f"the prompt {self._prompt.description}"
-        self.terminal.wait_on(shown, awaited, execution=execution, patience=GLANCE)
+
+        def hint() -> str:
+            advice = pattern_hint(self._prompt.text, self._tail(0))
+            return advice and f" ({advice})"
+
+        self.terminal.wait_on(shown, awaited, execution=execution, detail=hint, patience=GLANCE)
 
     def _flags_now(self) -> int:
         return int(self.execution.job.attributes()[3]) & (termios.ICANON | termios.ECHO)

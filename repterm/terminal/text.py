@@ -5,6 +5,7 @@ import re
 from repterm.errors import ReptermError
 
 Text = str | re.Pattern[str]
+_HINT_REACH = 2000
 
 
 def describe_text(text: Text) -> str:
@@ -16,3 +17,17 @@ def describe_text(text: Text) -> str:
     if not text:
         raise ReptermError("empty text is found everywhere, so this check could not fail")
     return repr(text)
+
+
+def pattern_hint(text: Text, shown: str) -> str:
+    """Advice for a str that was not found in `shown`, but would be as a pattern."""
+    if not isinstance(text, str) or text in shown or not re.search(r"\\[dswb.(\[]|\.[*+]|^\^|\$$", text):
+        return ""
+    import warnings
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            found = re.search(text, shown[-_HINT_REACH:], re.MULTILINE)
+    except re.error:
+        return ""
+    return "a str is taken literally; with re.compile() it would match" if found else ""

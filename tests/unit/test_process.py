@@ -271,3 +271,17 @@ def test_a_query_is_answered_for_a_program_that_never_rests(term):
         r"stty raw -echo; while :; do :; done & for n in 1 2; do printf '\033[6n'; read -d R; done; kill $!"
     )
     assert term.run(script, timeout=10).ok
+
+
+def test_a_pattern_given_as_a_str_gets_a_hint(term):
+    program = term.spawn("printf 'db3> '")
+    for wait in (
+        lambda: program.expect(r"db\d+"),
+        lambda: expect(term).to_contain_text(r"db\d+"),
+        lambda: term.shell("printf 'db3> '", prompt=r"db\d+> "),
+    ):
+        with pytest.raises(AssertionError, match=r"re\.compile"):
+            wait()
+    with pytest.raises(AssertionError) as failure:
+        program.expect(r"sql\d+(")
+    assert "re.compile" not in str(failure.value)
