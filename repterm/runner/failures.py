@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 from types import FrameType
 
-from repterm.errors import Explained, FileError, ReptermError, Scene
+from repterm.errors import Explained, FileError, ReptermError, Scene, suggestion
 from repterm.runner.results import Failure
 from repterm.runner.settings import Settings
 from repterm.terminal.secrets import Secrets
@@ -25,6 +25,21 @@ def _is_users(frame: FrameType) -> bool:
     )
 
 
+def _attribute_hint(error: AttributeError) -> str:
+    """Help with a name that one of our objects lacks. A `__getattr__` would slow their every use."""
+    from repterm.terminal.process import Process
+    from repterm.terminal.terminal import Terminal
+
+    name, kind = error.name, type(error.obj)
+    if not name or not issubclass(kind, Process | Terminal) or "has no attribute" not in str(error):
+        return ""
+    if kind is Terminal and hasattr(Process, name):
+        return f"; {name} belongs to the Process that spawn() or shell() returns"
+    if kind is not Terminal and hasattr(Terminal, name):
+        return f"; {name} belongs to the terminal"
+    return suggestion(name, (known for known in dir(kind) if not known.startswith("_")))
+
+
 def _text(error: BaseException) -> str:
     if isinstance(error, Explained):
         return error.message
@@ -39,6 +54,8 @@ def _text(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"{type(error).__name__}: {error.msg}"
     text = "".join(traceback.format_exception_only(error)).strip()
+    if isinstance(error, AttributeError):
+        text += _attribute_hint(error)
     members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
     return "\n  ".join([text, *map(_text, members)])
 

@@ -128,6 +128,11 @@ class Result:
     def __bool__(self) -> NoReturn:
         raise TypeError("a Result is neither true nor false: use result.ok, or expect(result).to_succeed()")
 
+    def __contains__(self, text: object) -> NoReturn:
+        raise TypeError(
+            "a Result is not text: use `in result.output`, or expect(result).to_have_output(text)"
+        )
+
     def __repr__(self) -> str:
         text = f"<Result of {command_line(self.command)!r}: {describe_exit(self.code, self.signal)}>"
         return self.session.secrets().mask(text)

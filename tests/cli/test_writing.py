@@ -395,3 +395,20 @@ def test_plugins_and_before_command(project):
     assert project.run().returncode == 0
     project.write("repterm.toml", 'plugins = ["missing"]')
     assert "names 'missing'" in project.report()["errors"][0]["message"]
+
+
+def test_a_call_on_the_wrong_object_names_the_right_one(project):
+    project.write(
+        "test_a.py",
+        """
+        def test_press(terminal): terminal.press("Enter")
+        def test_screen(terminal): terminal.spawn("cat").screen
+        def test_sendline(terminal): terminal.spawn("cat").sendline("x")
+        def test_in(terminal): assert "a" in terminal.run("echo a")
+        """,
+    )
+    said = {test["name"]: test["failures"][0]["message"] for test in project.report()["tests"]}
+    assert "the Process that spawn()" in said["test_press"]
+    assert "belongs to the terminal" in said["test_screen"]
+    assert "did you mean 'send'" in said["test_sendline"]
+    assert "result.output" in said["test_in"]
