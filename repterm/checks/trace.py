@@ -14,9 +14,9 @@ from repterm.checks.traces.event import TERMINAL, TraceEvent
 from repterm.checks.traces.listing import difference, listing, same
 from repterm.checks.traces.matchers import TraceExpectation
 from repterm.checks.traces.states import Patterns, compile_states, with_states
+from repterm.checks.traces.store import InMemory, OnDisk, TraceStore
 from repterm.checks.traces.watch import Watch
-from repterm.errors import ReptermError
-from repterm.files import write_atomically
+from repterm.errors import Flaky, ReptermError
 
 if TYPE_CHECKING:
     from repterm.terminal.session import Session
@@ -39,7 +39,7 @@ class Trace:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Trace:
         """Read a `*.trace.json` file."""
-        return cls(file.read(path))
+        return cls(OnDisk(path).load())
 
     def contents(self, *, golden: bool = False) -> file.Contents:
         """What its file would hold. A `golden` one holds nothing that varies between runs or machines."""
@@ -74,7 +74,7 @@ class Trace:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write a file that `Trace.load` reads and `repterm replay` plays."""
-        write_atomically(path, file.dump(self.contents()))
+        OnDisk(path).save(self.contents())
         return Path(path)
 
     def diff(self, other: Trace) -> str:
@@ -82,6 +82,22 @@ class Trace:
         if not isinstance(other, Trace):
             raise TypeError(f"diff() takes a Trace, not {type(other).__name__}; Trace.load(path) reads one")
         return difference(self.events, other.events)
+
+    def unlike_earlier_run(self, shared: dict[str, Any], run: int) -> Flaky | None:
+        """Hold a finished run's trace against the first that was left in `shared`, which its repeats share.
+
+        What the test never waited for is left out: how far a program had got at the end is chance.
+        """
+        assert isinstance(self._source, Watch)
+        today = self._source.contents(self._patterns, settled=True)
+        store: TraceStore
+        first, store = shared.setdefault("first trace", (run, InMemory(today)))
+        if not (diff := difference(store.load().events, today.events)):
+            return None
+        return Flaky(
+            f"flaky: the trace differs from that of run {first} (-); a normalize rule lets output vary",
+            diff=diff,
+        )
 
     def snapshot_text(self, normalize: Callable[[str], str]) -> str:
         """The text of a golden trace, which is a trace file like any other."""

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from repterm.checks.snapshot_files import snapshot_path
 from repterm.checks.trace import Trace
-from repterm.checks.traces import file
 from repterm.checks.traces.scrub import Scrubber
+from repterm.checks.traces.store import OnDisk
 from repterm.checks.traces.story import Story
 from repterm.checks.traces.watch import Watch
 from repterm.errors import ReptermError
@@ -63,7 +63,7 @@ def _write_test(out: Path, watch: Watch, output: str, options: Options, secrecy:
         return [out]
     watch.secret_names = ()  # as the test's own trace will name them
     snapshot = snapshot_path(out, (name,), None, Trace.snapshot_suffix)
-    write_atomically(snapshot, file.dump(watch.contents({})._replace(longest_wait=None)))
+    OnDisk(snapshot).save(watch.contents({})._replace(longest_wait=None))
     return [out, snapshot]
 
 

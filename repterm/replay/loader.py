@@ -6,6 +6,7 @@ from pathlib import Path
 
 from repterm.checks.traces import file
 from repterm.checks.traces.event import STARTED
+from repterm.checks.traces.store import OnDisk
 from repterm.errors import FileError
 from repterm.replay.player import replay
 from repterm.runner.config import Request
@@ -17,13 +18,14 @@ from repterm.terminal.terminal import Terminal
 
 def load_trace(path: Path, settings: Settings, request: Request) -> Suite:
     """A suite whose one test replays the file."""
-    contents = file.read(path)
+    stored = OnDisk(path)
+    contents = stored.load()
     if not any(event.kind == STARTED for event in contents.events):
         raise FileError(path, None, "has nothing to replay: it starts no command")
 
     def play(terminal: Terminal) -> None:
         assert isinstance(terminal.session, TestScope)
-        replay(terminal.session, path, contents)
+        replay(terminal.session, path, stored)
 
     suite = Suite(path.name, path)
     options = {"normalize": contents.normalize, "secrets": contents.secrets}

@@ -12,6 +12,7 @@ from repterm.checks.traces import file
 from repterm.checks.traces.event import EXITED, STARTED, TERMINAL, TraceEvent
 from repterm.checks.traces.listing import same
 from repterm.checks.traces.scrub import Scrubber
+from repterm.checks.traces.store import InMemory, TraceStore
 from repterm.checks.traces.story import Story
 from repterm.checks.traces.watch import Watch
 from repterm.errors import CheckFailed
@@ -26,16 +27,17 @@ from repterm.terminal.session import Session, step
 from repterm.terminal.terminal import Terminal
 
 
-def replay(scope: TestScope, path: Path, contents: file.Contents) -> None:
+def replay(scope: TestScope, path: Path, stored: TraceStore) -> None:
     """Replay a trace as a test. Under `-u` the first run replaces it, and repeats are held to that run."""
     update = scope.run.request.update_snapshots and scope.record.number == 1
-    baseline: file.Contents = scope.record.shared.get("trace", contents)
+    store: TraceStore = scope.record.shared.get("baseline", stored)
+    baseline = store.load()
     script = Script(scope, baseline)
     try:
         player = _Player(scope, path, baseline, script, update)
         today = player.play()
         if update and not same(player.expected, today.events):
-            scope.record.shared["trace"] = today
+            scope.record.shared["baseline"] = InMemory(today)
             book = scope.record.snapshots  # it writes only once the test has passed, in all of its runs
             book.accepted[path], book.pending[path] = file.dump(today), ".snap." in path.name
     finally:

@@ -230,6 +230,9 @@ class Executor:
             outcome = self._run_once(test, scope)
             if scope.peak_memory is not None:
                 record.peak_memory = max(record.peak_memory or 0.0, scope.peak_memory)
+            if runs > 1 and "trace" in scope.values and not (outcome.failures or outcome.skip_reason):
+                flaky = scope.values["trace"].unlike_earlier_run(record.shared, record.number)
+                outcome.failures += [scope.describe(flaky)] if flaky else []
             if runs > 1 or test.suite.numbers_runs:
                 outcome.failures = [failure._replace(run=record.number) for failure in outcome.failures]
             if outcome.failures and any(earlier.failures for earlier in kept):

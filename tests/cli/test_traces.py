@@ -57,3 +57,35 @@ def test_a_line_that_is_no_event_fails_the_test(project):
         "test_a.py", "def test_a(terminal, trace):\n    terminal.run('echo oops >> $REPTERM_EVENTS')\n"
     )
     assert "$REPTERM_EVENTS line 1 is no event" in project.report()["tests"][0]["failures"][0]["message"]
+
+
+def test_repeats_are_held_to_the_first_runs_trace(project):
+    project.write(
+        "test_a.py",
+        """
+        from repterm import test
+
+        COUNT = "echo x >> {0}; echo run $(wc -l < {0})"
+
+        def test_varies(terminal, trace):
+            terminal.run(COUNT.format("a"))
+
+        @test("normalized", normalize={r"run \\d": "run N"}, isolate=True)
+        def _(terminal, trace, project_root):
+            terminal.run("pwd; " + COUNT.format(project_root / "b"))
+
+        def test_untraced(terminal):
+            terminal.run(COUNT.format("c"))
+
+        def test_left_running(terminal, trace):
+            terminal.spawn(COUNT.format("d") + "; cat").expect("run")
+
+        def test_shell(terminal, trace):
+            terminal.shell("bash").run(COUNT.format("e"))
+        """,
+    )
+    report = project.report("--repeat", 3)
+    assert [test["status"] for test in report["tests"]] == ["failed", "passed", "passed", "passed", "failed"]
+    failures = report["tests"][0]["failures"]
+    assert [(failure["kind"], failure["run"]) for failure in failures] == [("flaky", 2), ("flaky", 3)]
+    assert "- output │run 1\n+ output │run 2" in failures[0]["message"]

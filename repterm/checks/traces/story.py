@@ -43,6 +43,7 @@ class _Lane:
         self.input_at = 0  # the last input's place among the drafts
         self.acted = started.time
         self.looked = False
+        self.answered = False  # it is a shell, and the test has waited for its answer to the last action
         self.exit: CommandExited | None = None
         self.over = False
 
@@ -107,7 +108,7 @@ class Story:
         elif note.source == "pacer":
             lane = self._lanes.get(note.data["started"].terminal)
             if lane and lane.started is note.data["started"] and not lane.over:
-                lane.looked = True
+                lane.looked = lane.answered = True
                 if note.type == "exit":
                     self._pause(lane)
                     self._end(lane)
@@ -127,7 +128,7 @@ class Story:
         self, lane: _Lane, time: float, type: str, data: dict[str, Any], typed: Input | None = None
     ) -> None:
         self._pause(lane)
-        lane.step, lane.acted = self._steps, time
+        lane.step, lane.acted, lane.answered = self._steps, time, False
         self.told.append(Draft(TraceEvent(type, data, TERMINAL, lane.number, lane.step), typed))
 
     def _pause(self, addressed: _Lane | None) -> None:
@@ -156,6 +157,15 @@ class Story:
         """What a terminal's command has written since the test last acted on it or looked."""
         self.catch_up()
         return self._lanes[terminal].reel.answer()
+
+    def settled(self) -> list[Draft]:
+        """All that the test has waited for."""
+        self.catch_up()
+        drafts = list(self.told)
+        for lane in self._lanes.values():
+            if lane.answered and not lane.over:
+                _tell_answer(drafts, lane, lane.reel.answer())
+        return drafts
 
     def drafts(self) -> list[Draft]:
         """Everything so far, as if the test ended now."""

@@ -101,13 +101,13 @@ class Watch:
                 commands = Commands.of(session)
                 self._fakes |= dict.fromkeys(commands.names if commands else ())
 
-    def contents(self, patterns: Patterns, *, golden: bool = False) -> Contents:
-        """The trace so far, once the programs are at rest."""
+    def contents(self, patterns: Patterns, *, golden: bool = False, settled: bool = False) -> Contents:
+        """The trace so far, once the programs are at rest. `settled` leaves out what is still open."""
         self.pacer.hold()
         with pool().pump.lock:
             for callback in self.session.on_command_border:
                 callback()
-            drafts = self.story.drafts()
+            drafts = self.story.settled() if settled else self.story.drafts()
         scrubber = Scrubber(self.session, declared_only=golden)
         events = scrubber.events(drafts, patterns, self.secret_names)
         called = (event.data["command"] for event in events if event.source == COMMANDS)
