@@ -63,6 +63,11 @@ class Trace:
         states = (event for event in self.events if event.type == "state")
         return [str(e.data.get("name")) for e in states if e.source == TERMINAL or not self._patterns]
 
+    @property
+    def open_calls(self) -> list[str]:
+        """The calls to fake commands that are still running. Each becomes an event when it ends."""
+        return self._source.open_calls() if isinstance(self._source, Watch) else []
+
     def states(self, patterns: Mapping[str, str | re.Pattern[str]]) -> Trace:
         """Derive states from output, earlier and later: a state is entered where its regex appears."""
         self._patterns = compile_states(patterns)

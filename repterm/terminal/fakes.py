@@ -236,6 +236,11 @@ class Commands:
         """The commands that are faked."""
         return list(self._fakes)
 
+    @property
+    def calls(self) -> list[Call]:
+        """The receipts of all these fakes, one fake after another."""
+        return [call for fake in self._fakes.values() for call in fake.calls]
+
     def fake(
         self, name: str, *, key: str | None = None, revision: str | None = None, stdin: bool = False
     ) -> Fake:

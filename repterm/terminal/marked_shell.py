@@ -8,19 +8,18 @@ from typing import TYPE_CHECKING
 
 from repterm.terminal.execution import GLANCE, Execution
 from repterm.terminal.shell import LONG_LINE, PASTE_ON, QUOTE_NEXT, Answer, Shell, pasted
-from repterm.terminal.shell_setup import BASH_HOOK, MARK
+from repterm.terminal.shell_setup import BASH_HOOK, BEGIN, MARK
 
 if TYPE_CHECKING:
     from repterm.terminal.core import TerminalCore
 
-_BEGIN = MARK + b"begin\x07"
 _LONGEST_MARK = len(MARK) + 8
 _PLAIN_PROMPT = re.compile(rb"\$ (?:\r|\x1b\[[0-9?]*[A-Za-z]|\x1b\]133;B\x07)*\Z")
 # Where a line editor lets go. An echo cannot hold these, as it shows ESC as ^[.
 _EDITING_ENDS = {
     "bash": rb"\x1b\[\?2004l\r?|\x1b\[\?1l\x1b>",
     "zsh": rb"\x1b\[\?2004l[^\n]*\n",
-    "fish": re.escape(_BEGIN) + rb"(?:\x1b\[30m)?(?:\x1b\(B)?(?:\x1b\[m)?",
+    "fish": re.escape(BEGIN) + rb"(?:\x1b\[30m)?(?:\x1b\(B)?(?:\x1b\[m)?",
 }
 # What a shell itself prints between a line's output and the mark.
 _TRAILER = rb"(?:\x1b\]133;D;[0-9]+(?:\x07|\x1b\\)|" + re.escape(BASH_HOOK.encode()) + rb"\r\n)\Z"
@@ -37,7 +36,7 @@ class MarkedShell(Shell):
         self._kind = kind
         if kind == "fish":
             self._longest_line = 20_000
-        self._editing_ends = re.compile(_EDITING_ENDS[kind] + b"|" + re.escape(_BEGIN))
+        self._editing_ends = re.compile(_EDITING_ENDS[kind] + b"|" + re.escape(BEGIN))
         self._scanned = 0
         self._word = b""  # of the latest mark
         self._at = self._after = 0  # where that mark starts and ends
@@ -91,7 +90,7 @@ class MarkedShell(Shell):
         self._scanned, self._word = start, b""
         self._await_answer(self._has_stopped)
         buffer = self._buffer
-        self._needs_editor = "\n" in line and buffer.find(_BEGIN, start) < 0
+        self._needs_editor = "\n" in line and buffer.find(BEGIN, start) < 0
         if not self._is_ready():
             self._await_answer(self._is_ready, GLANCE)
         cancel = ("Ctrl+V", "Ctrl+U") if self._kind == "fish" else ("Ctrl+C",)
@@ -122,7 +121,7 @@ class MarkedShell(Shell):
 
     def _output_start(self, line: str, start: int, end: int) -> int:
         if editing_ends := self._editing_ends.search(self._buffer, start, end):
-            return editing_ends.end() + len(_BEGIN) * self._buffer.startswith(_BEGIN, editing_ends.end())
+            return editing_ends.end() + len(BEGIN) * self._buffer.startswith(BEGIN, editing_ends.end())
         if not self._buffer.startswith(
             line.split("\n")[0].split("\t")[0][:8].encode(errors="replace"), start
         ):

@@ -13,6 +13,7 @@ from repterm.terminal.session import Session
 
 _NONCE = os.urandom(6).hex()
 MARK = f"\x1b]7717;{_NONCE};".encode()
+BEGIN = MARK + b"begin\x07"
 BASH_HOOK = "{ __repterm_done; } 2>/dev/null"
 
 # bash has no flag for start-up code that also skips the system's rc file, so this is its first

@@ -49,6 +49,7 @@ def _spellings(value: str) -> tuple[tuple[str, str], ...]:
         ways += [json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]]
         ways += [value.replace("'", "'\"'\"'"), value.replace("'", "'\\''")]
         ways += [re.sub(special, r"\\\g<0>", value) for special in (r'["$`\\]', r"[^\w@%+=:,./-]")]
+        ways.append(re.escape(value))
         # A message may quote a command that was quoted for the shell, or a JSON document.
         for way in [*ways]:
             ways += [repr(way)[1:-1], repr(way + '"')[1:-2]]

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from repterm.checks.expectation import Expectation
 from repterm.checks.traces.event import COMMANDS, EXITED, PROGRAM, STARTED, TERMINAL, TraceEvent
-from repterm.errors import ReptermError, suggestion
+from repterm.errors import ReptermError, nearest, suggestion
 from repterm.terminal.events import command_line
 
 if TYPE_CHECKING:
     from repterm.checks.trace import Trace
 
 _SHOWN = 40
+_SLIP = 0.9  # a name this like one of ours is no type of a program's own
 _BUILT_IN = (STARTED, EXITED, "input", "output", "resize", "signal", "step", "state", "call")
 _PAIRED = re.compile(
     r"(.+)[._](?:(started|start|begin)"
@@ -98,11 +99,15 @@ class TraceExpectation(Expectation[Any]):
         wanted, events = _names("to_have_events", types), self._events()
         found = _found_in_order(events, wanted)
         present = [event.type for event in events]
+        known = {*_BUILT_IN, *present}
+        for name in wanted if self._negated else ():  # a slip would be absent for ever
+            if name not in known and (close := nearest(name, _BUILT_IN, _SLIP)):
+                raise ReptermError(f"there is no event type {name!r}; did you mean {close!r}?")
 
         def actual() -> str:
             if found == len(wanted):
                 return f"it has {_path(present)}"
-            missing, known = wanted[found], {*_BUILT_IN, *present}
+            missing = wanted[found]
             place = f" after {wanted[found - 1]!r}" * bool(found)
             hint = "" if missing in known else suggestion(missing, known)
             return f"there is no {missing!r}{place}{hint}; it has {_path(present)}"
@@ -124,6 +129,7 @@ class TraceExpectation(Expectation[Any]):
         )
 
     def to_be_complete(self) -> None:
-        """Every command has exited by itself, and each `X.started` of a program has its `X.finished`."""
+        """Every command has exited by itself, and each fake call and `X.started` of a program has ended."""
         faults = _unpaired(self._events())
+        faults += [f"the call {line!r} has not ended" for line in self._subject.open_calls]
         self._verify("the trace", "to be complete", lambda: not faults, lambda: "; ".join(faults[:_SHOWN]))

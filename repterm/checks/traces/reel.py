@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from repterm.screen.plain import Transcriber, plain_text
 from repterm.terminal.events import CommandStarted, Input, Output, Stream
+from repterm.terminal.shell_setup import BEGIN, MARK
 
 if TYPE_CHECKING:
     from repterm.screen.emulator import Emulator
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 # Whatever reaches another row. How such output gets to its picture is chance; the picture is not.
 _DRAWS = re.compile(rb"\x1b(?:\[[0-9;]*[ABEFHLMSTdfr]|\[[12]J|\[\?(?:1049|1047|47)[hl]|\[u|[8Mc])")
-_FAILED_LINE = re.compile(rb"\x1b\]7717;[0-9a-f]+;([1-9][0-9]{0,2})\x07")  # a shell's mark
+_FAILED_LINE = re.compile(re.escape(MARK) + rb"([1-9][0-9]{0,2})\x07")
 _SWITCH = re.compile(rb"\x1b\[\?(?:1049|1047|47)([hl])")
 
 
@@ -79,22 +80,30 @@ class Reel:
     def answer(self) -> Answer:
         """What has been written since the last cut."""
         raw = self._open("pty")
-        drawn = raw and (self._alternate or _DRAWS.search(raw))
-        answer = Answer(False, self._picture()) if drawn else self._text(raw)
+        echo = _echo_of(self.typed)
+        editing, marked, output = raw.partition(BEGIN) if echo else (b"", b"", b"")
+        # A shell's editor may draw a line many times over, but its mark says where the echo ends.
+        redrawn = bool(marked) and bool(_DRAWS.search(editing) or not plain_text(editing).startswith(echo))
+        if redrawn:
+            raw, echo = output, ""
+        if raw and (self._alternate or _DRAWS.search(raw)):
+            answer = Answer(False, self._picture())
+        else:
+            answer = self._text(raw, echo, redrawn)
         if codes := [int(code) for code in _FAILED_LINE.findall(raw)]:
             answer.pieces[:] = answer.pieces or [Piece({"text": ""})]
             answer.pieces[0].data["codes"] = codes
         return answer
 
-    def _text(self, raw: bytes) -> Answer:
-        text, echo = plain_text(raw), _echo_of(self.typed)
+    def _text(self, raw: bytes, echo: str, echoed: bool) -> Answer:
+        text = plain_text(raw)
         echo *= text.startswith(echo)
         pieces = [Piece({"text": text[len(echo) :]}, raw, echo)]
         streams: tuple[Stream, ...] = ("stdout", "stderr")
         for stream in streams:
             raw = self._open(stream)
             pieces.append(Piece({"text": plain_text(raw), "stream": stream}, raw))
-        return Answer(bool(echo), [piece for piece in pieces if piece.data["text"]])
+        return Answer(echoed or bool(echo), [piece for piece in pieces if piece.data["text"]])
 
     def cut(self) -> Answer:
         """Close the open piece."""

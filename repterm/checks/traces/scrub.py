@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from repterm.checks.json_data import as_json_data
 from repterm.checks.normalize import Normalizer
 from repterm.checks.traces.event import COMMANDS, PROGRAM, STARTED, TraceEvent
 from repterm.checks.traces.reel import Piece
@@ -19,6 +20,11 @@ from repterm.terminal.session import Session
 LABEL = re.compile(r"<(\\*)(root|tmp|home|scratch|temp)>")
 
 _PID = re.compile(r"(?i)(\bp?pid\"?[ =:#]{1,3})\d+\b")
+# How bash reports a command that died of a signal, with the id padded to five places.
+_DEATH = re.compile(
+    r"(: line \d+: ) *\d+(?= (?:Killed|Terminated|Aborted|Hangup|Quit|Alarm clock|Bus error"
+    r"|Segmentation fault|Illegal instruction|Floating point exception)\b)"
+)
 _VOLATILE = frozenset({"time", "timestamp", "ts", "pid", "ppid", "duration", "duration_ms", "elapsed"})
 _IDENTIFYING = frozenset({"name", "key", "revision", "args"})
 
@@ -53,7 +59,10 @@ class Scrubber:
 
     def loose(self, text: str) -> str:
         """Text that is only ever compared."""
-        text = _PID.sub(r"\1<pid>", self._name_folders(self.mask(text)))
+        return self._steady(self.mask(text))
+
+    def _steady(self, text: str) -> str:
+        text = _DEATH.sub(r"\1<pid>", _PID.sub(r"\1<pid>", self._name_folders(text)))
         for pattern, replacement in self.rules.items():
             text = pattern.sub(replacement, text)
         return text
@@ -72,17 +81,36 @@ class Scrubber:
                 data.pop("sequence", None)
                 data |= {"text": MASK, "secret": named[0] if named else f"REPTERM_SECRET_{secret_inputs}"}
             step = tuple(map(self.exact, event.step))
-            searched = self.loose(origin.all_text()) if patterns and isinstance(origin, Piece) else ""
+            # Patterns see secrets, as expectations do.
+            searched = self._steady(origin.all_text()) if patterns and isinstance(origin, Piece) else ""
             events.append((event._replace(type=self.mask(event.type), data=data, step=step), searched))
-        return with_states(events, patterns)
+        return with_states(events, {self.mask(name): pattern for name, pattern in patterns.items()})
+
+    def stored_rules(self) -> dict[re.Pattern[str], str]:
+        """The rules for a file: not those that spell a secret, which is masked before they could match."""
+        spans = self._secrets.spans
+        return {rule: new for rule, new in self.rules.items() if not (spans(rule.pattern) or spans(str(new)))}
+
+    def stored_states(self, patterns: Patterns) -> Patterns:
+        """The patterns for a file, where any word stands for a secret that one of them spells."""
+        stored = {}
+        for name, pattern in patterns.items():
+            source = self._secrets.mask(pattern.pattern)
+            if source != pattern.pattern:
+                try:
+                    pattern = re.compile(source.replace(MASK, r"\S+"), pattern.flags)
+                except re.error:  # the secret was a part of the syntax
+                    pattern = re.compile(re.escape(source), pattern.flags)
+            stored[self.mask(name)] = pattern
+        return stored
 
     def data(self, event: TraceEvent) -> dict[str, Any]:
         """One event's data."""
         data = event.data
         if event.source == PROGRAM:
             return {
-                self.mask(name): each_string(value, self.exact if name in _IDENTIFYING else self.loose)
-                for name, value in data.items()
+                name: each_string(value, self.exact if name in _IDENTIFYING else self.loose)
+                for name, value in as_json_data(data, self.mask).items()  # a number can be a secret too
                 if name not in _VOLATILE
             }
         if event.kind == "output":

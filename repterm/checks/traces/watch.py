@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from repterm.checks.traces.event import COMMANDS, PROGRAM
 from repterm.checks.traces.file import Contents, parse_json
@@ -14,9 +15,12 @@ from repterm.checks.traces.story import Story
 from repterm.errors import CheckFailed
 from repterm.options import MEGABYTE
 from repterm.process.host import pool
-from repterm.terminal.events import Note
+from repterm.terminal.events import Note, command_line
 from repterm.terminal.pacing import Pacer
 from repterm.terminal.session import Session
+
+if TYPE_CHECKING:
+    from repterm.terminal.fakes import Commands
 
 _MAX_REPORTS = 64 * MEGABYTE
 
@@ -92,14 +96,22 @@ class Watch:
             if (execution := terminal.execution) and execution.result is not None and execution.noticed:
                 self.pacer.waited(execution)
 
-    def _note_fakes(self) -> None:
-        """Fakes are forgotten when their session closes, and a trace may be saved after that."""
+    def _commands(self) -> Iterator[Commands]:
         for session in self.session.lineage():
             if session.first_on_path:
                 from repterm.terminal.fakes import Commands
 
-                commands = Commands.of(session)
-                self._fakes |= dict.fromkeys(commands.names if commands else ())
+                if commands := Commands.of(session):
+                    yield commands
+
+    def _note_fakes(self) -> None:
+        """Fakes are forgotten when their session closes, and a trace may be saved after that."""
+        self._fakes |= dict.fromkeys(name for commands in self._commands() for name in commands.names)
+
+    def open_calls(self) -> list[str]:
+        """The command lines of the calls to this session's fakes that have not ended."""
+        calls = (call for each in self._commands() if each.session is self.session for call in each.calls)
+        return [command_line([call.command, *call.args]) for call in calls if call.status == "running"]
 
     def contents(self, patterns: Patterns, *, golden: bool = False, settled: bool = False) -> Contents:
         """The trace so far, once the programs are at rest. `settled` leaves out what is still open."""
@@ -115,7 +127,7 @@ class Watch:
             events,
             tuple(sorted({*self._fakes, *called})),
             tuple(sorted(self.session.secret_names())),
-            scrubber.rules,
-            patterns,
+            scrubber.stored_rules(),
+            scrubber.stored_states(patterns),
             None if golden else max(1, math.ceil(self.story.longest_wait)),
         )

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from repterm import ReptermError, Terminal, Trace, expect, step
 from repterm.checks.traces.story import Story
+from repterm.recording.director import direct
 from repterm.terminal.events import CommandStarted, Output
 from repterm.terminal.fakes import Commands
 
@@ -232,3 +233,61 @@ def test_overwriting_the_events_file_is_a_failure():
         Trace.watch(terminal.session)
         terminal.run(report(type="first"))
         terminal.run(report(type="later").replace(">>", ">"))
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_a_line_that_a_shell_redraws_enters_no_state(term, trace, need, shell):
+    need(shell)
+    trace.states({"Shipped": "SHIPPED", "Held": "HELD"})
+    session = term.shell(shell)
+    session.run("false && echo SHIPPED")
+    session.run(f"false && echo {'x' * 90} SHIPPED || echo HELD")
+    assert trace.state_path == ["Held"]
+    assert [event.data["text"] for event in trace.events if event.type == "output"][-1] == "HELD\n$ "
+
+
+def test_the_id_of_a_killed_command_is_normalized(traced):
+    first, second = (traced(lambda terminal: terminal.run("sh -c 'kill -9 $$'; true")) for _ in range(2))
+    assert "line 1: <pid> Killed" in str(first) and first == second
+
+
+def test_a_call_that_is_still_running_is_incomplete(term, trace):
+    git = Commands(term.session).fake("git")
+    git.on("push").hang()
+    term.run("git push &")
+    git.wait_for_calls(1)
+    with pytest.raises(AssertionError, match="the call 'git push' has not ended"):
+        expect(trace).to_be_complete()
+
+
+def test_a_misspelt_type_does_not_satisfy_a_negation(term, trace):
+    term.run("true")
+    expect(trace).not_.to_have_events(["comment.started"])
+    with pytest.raises(ReptermError, match=r"did you mean 'command\.exited'"):
+        expect(trace).not_.to_have_events(["command.exted"])
+
+
+def test_a_file_holds_no_secret_in_a_number_a_state_or_a_rule(tmp_path):
+    env = {"PIN": "73915524", "API_TOKEN": "zq-7.kJ9v+Lm"}
+    token = re.escape(env["API_TOKEN"])
+    with Terminal(env=env, secrets=["PIN"], normalize={f"by {token}": "T", "ms": "s"}) as terminal:
+        trace = Trace.watch(terminal.session).states({"In": f"as {token}"})
+        terminal.run(f"echo as $API_TOKEN; {report(type='login', pin=[0])}".replace("[0]", "['$PIN']"))
+        expect(trace).to_have_state_path(["In"])
+        text = trace.save(tmp_path / "a.trace.json").read_text()
+    assert "7391" not in text and "kJ9v" not in text
+    stored = json.loads(text)
+    assert (stored["states"], stored["normalize"]) == ({"In": r"as \S+"}, {"ms": "s"})
+
+
+def test_a_pasted_password_is_never_stored(term, trace):
+    program = term.spawn([sys.executable, "-c", "import getpass; print('got', getpass.getpass())"])
+    program.expect("Password:")
+    program.paste("correct horse")
+    program.press("Enter")
+    assert "got correct horse" in program.wait().output
+    pasted = next(event.data for event in trace.events if event.type == "input")
+    assert pasted == {"kind": "paste", "text": "********", "secret": "REPTERM_SECRET_1"}
+    cast = direct(term.session.events, term.session.secrets())
+    shown = "".join(event.data for event in cast.events)
+    assert "got ****" in shown and "horse" not in shown + str(trace) + repr(term.session.events)
