@@ -4,12 +4,14 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import Any, NoReturn, TypeVar, overload
 
 from repterm.errors import ReptermError, Skipped, suggestion
 from repterm.options import check_options
 from repterm.runner.collector import FIXTURE_MARK, collector_for
 from repterm.runner.model import Fixture, Function, HookKind, Suite, Test
+from repterm.terminal.session import SecretSource, active_session, gather_secrets
 
 F = TypeVar("F", bound=Function)
 
@@ -55,7 +57,9 @@ def test(name: Any = None, *, cases: Iterable[Mapping[str, Any]] | None = None, 
             collector.unused.pop(register, None)
             collector.claim(function)
             title = name if isinstance(name, str) and name else function.__name__
-            for case_title, arguments in [(title, {})] if cases is None else _name_cases(title, list(cases)):
+            mask = partial(_without_secrets, options=parsed, suite=collector.suite)
+            named = [(title, {})] if cases is None else _name_cases(title, list(cases), mask)
+            for case_title, arguments in named:
                 collector.suite.add(Test(case_title, function, line, parsed, arguments))
         return function
 
@@ -71,7 +75,21 @@ def test(name: Any = None, *, cases: Iterable[Mapping[str, Any]] | None = None, 
 test.__test__ = False  # type: ignore[attr-defined]  # or pytest would take the import for a test
 
 
-def _name_cases(title: str, cases: list[Mapping[str, Any]]) -> list[tuple[str, Mapping[str, Any]]]:
+def _without_secrets(names: list[str], options: Mapping[str, Any], suite: Suite | None) -> list[str]:
+    """A case's value may be a secret, and a name goes into every report and into file names."""
+    levels = [options]
+    while suite:
+        levels.append(suite.own_options)
+        suite = suite.parent
+    sources = (SecretSource(level.get("env", {}), level.get("secrets", ())) for level in levels)
+    session = active_session()
+    secrets = session.secrets(sources) if session else gather_secrets(sources)
+    return list(map(secrets.mask, names)) if secrets.spans("\n".join(names)) else names
+
+
+def _name_cases(
+    title: str, cases: list[Mapping[str, Any]], mask: Callable[[list[str]], list[str]]
+) -> list[tuple[str, Mapping[str, Any]]]:
     if not cases:
         raise ReptermError(f"{title!r} has an empty list of cases, so it would never run")
     if not all(isinstance(case, Mapping) for case in cases):
@@ -80,6 +98,7 @@ def _name_cases(title: str, cases: list[Mapping[str, Any]]) -> list[tuple[str, M
         names = [title.format_map(case) for case in cases]
     except (KeyError, IndexError, ValueError, AttributeError) as error:
         raise ReptermError(f"cannot fill in the name {title!r} from its cases: {error!r}") from None
+    names = mask(names) if "{" in title else names
     counts = Counter(names)
     return [
         (name if counts[name] == 1 else f"{name} [{number}]", case)

@@ -152,13 +152,13 @@ class Session:
         made = (vars(session).get(name) for session in self.lineage() for name in ("tmp_path", "scratch"))
         return [folder for folder in made if folder]
 
-    def secrets(self) -> Secrets:
-        """The secrets known so far."""
+    def secrets(self, more: Iterable[SecretSource] = ()) -> Secrets:
+        """The secrets known so far, and those in `more`."""
         inner = active_session()
         sessions = inner.lineage() if inner and self in inner.lineage() else self.lineage()
         sources = [source for session in sessions for source in session._secret_sources]
         inherited = {frozenset(each.items()) for session in sessions for each in session._environments}
-        return gather_secrets([*sources, *map(_as_source, inherited)])
+        return gather_secrets([*sources, *more, *map(_as_source, inherited)])
 
     def secret_names(self) -> set[str]:
         """The variables that were declared secret."""

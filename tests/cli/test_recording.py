@@ -169,3 +169,31 @@ def test_a_flood_leaves_a_small_cast(project):
     path = recorded(project.report())["test_yes"]
     assert os.path.getsize(path) < 100_000
     assert last_screen(read_cast(path)).lines[:23] == ["y"] * 23
+
+
+def test_a_secret_in_a_cases_name_is_masked(project):
+    project.write("pyproject.toml", '[tool.repterm]\nsecrets = ["PIN"]\n')
+    project.write(
+        "test_a.py",
+        """
+        import os
+        from repterm import describe, expect, test
+
+        with describe("login", secrets=["CODE"]):
+
+            @test("with {value}", cases=[{"value": os.environ[name]} for name in ("MY_TOKEN", "PIN", "CODE")])
+            def _(value):
+                expect(len(value)).to_match_snapshot()
+        """,
+    )
+    env = {"MY_TOKEN": "zq0123abcd4567", "PIN": "zq11", "CODE": "zq222"}
+    report = project.report(env=env)
+    assert report["ok"] and list(report["by_name"]) == [f"with ******** [{number}]" for number in (1, 2, 3)]
+    under_pytest = project.run("-v", program="pytest", env={**env, "CI": "1"})
+    assert under_pytest.returncode == 0, under_pytest.stdout
+    files = [str(path.relative_to(project.root)) for path in project.root.rglob("*.snap.json")]
+    assert (
+        len(files) == 3
+        and "zq" not in str(files)
+        and not any(value in json.dumps(report) + under_pytest.stdout for value in env.values())
+    )
