@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from repterm.cases.nodes import strict_json
 from repterm.cases.plan import Entry, Named, Plan, read_fixture
-from repterm.errors import OverBudget
+from repterm.errors import DeadlinePassed, OverBudget
 from repterm.options import MEGABYTE, Options
 from repterm.terminal.events import Command
 from repterm.terminal.result import Result
@@ -78,7 +78,11 @@ def _run_entry(terminal: Terminal, entry: Entry, options: Options, fixture: Name
         execution = terminal.start(shown, "run", options, measure_memory=True)
     finally:
         terminal.session.rewriters.remove(through_the_shim)
-    result = terminal.run_to_end(execution)
+    try:
+        result = terminal.run_to_end(execution)
+    except DeadlinePassed as error:
+        error.message = f"timed out after {terminal.session.timeout:g} s: {_overrun(entry, answer_file)}"
+        raise
     answer = _read_answer(answer_file, terminal)
     for file in (copy, answer_file):  # an empty folder is much quicker to remove
         file.unlink(missing_ok=True)
@@ -93,6 +97,15 @@ def _run_entry(terminal: Terminal, entry: Entry, options: Options, fixture: Name
         "error": error,
     }
     return Outcome(document, result, fault and f"{entry.file.name} {fault}")
+
+
+def _overrun(entry: Entry, answer_file: Path) -> str:
+    """Why an entry is still running."""
+    if answer_file.exists():
+        return f"{entry.file.name} answered but did not exit; a thread that is no daemon keeps it alive"
+    if entry.language == "node":
+        return f"{entry.file.name} never called back, and is still running"
+    return f"{entry.file.name} never returned"
 
 
 def _read_answer(file: Path, terminal: Terminal) -> dict[str, Any]:

@@ -136,7 +136,16 @@ def test_a_hanging_action_times_out(project):
     project.write("config.yaml", "action: {entry: a.py}\nfixtures: [e.json]\ntimeout: 1h")
     [failure] = project.report("--timeout", "2")["tests"][0]["failures"]
     assert (failure["kind"], failure["run"]) == ("timeout", 1)
-    assert "fixture e.json" in failure["message"]
+    assert "a.py never returned" in failure["message"] and "fixture e.json" in failure["message"]
+
+
+def test_an_action_that_stays_alive_and_never_calls_back_is_told_so(project, need):
+    need("node")
+    project.write("a.js", "exports.main = (event, cb) => { setInterval(() => {}, 1000) }")
+    project.write("e.json", "{}")
+    project.write("config.yaml", "action: {entry: a.js}\nfixtures: [e.json]\ntimeout: 1")
+    [failure] = project.report()["tests"][0]["failures"]
+    assert failure["kind"] == "timeout" and "a.js never called back" in failure["message"]
 
 
 def test_a_large_fixture(project):
