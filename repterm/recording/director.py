@@ -56,7 +56,7 @@ def _printable(text: str) -> str:
 def _without_home(line: str) -> str:
     """A command with `~` for the home folder, whose path names the user."""
     home = os.path.expanduser("~").rstrip("/")
-    return re.sub(rf"(?<![^\s=]){re.escape(home)}(?=/)", "~", line) if home else line
+    return re.sub(rf"(?<![^\s=:<>('\"]){re.escape(home)}(?![\w.-])", "~", line) if home else line
 
 
 def _shortened(text: str, limit: int) -> str:

@@ -176,6 +176,8 @@ def test_control_characters_in_a_command_or_a_name_are_text(played):
 def test_the_home_folder_is_a_tilde(played, monkeypatch):
     monkeypatch.setenv("HOME", "/home/ada")
     assert played(Log().start(["/home/ada/bin/x", "/home/adam/y"]).cast()).text == "$ ~/bin/x /home/adam/y"
+    line = "cd /home/ada; P=/mnt/home/ada:/home/ada/bin x >/home/ada/log"
+    assert played(Log().start(line).cast()).text == "$ cd ~; P=/mnt/home/ada:~/bin x >~/log"
 
 
 def test_a_shell_brings_its_own_prompt(played):
