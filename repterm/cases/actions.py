@@ -80,8 +80,8 @@ def _run_entry(terminal: Terminal, entry: Entry, options: Options, fixture: Name
         terminal.session.rewriters.remove(through_the_shim)
     try:
         result = terminal.run_to_end(execution)
-    except DeadlinePassed as error:
-        error.message = f"timed out after {terminal.session.timeout:g} s: {_overrun(entry, answer_file)}"
+    except DeadlinePassed as late:
+        late.message = f"timed out after {terminal.session.timeout:g} s: {_overrun(entry, answer_file)}"
         raise
     answer = _read_answer(answer_file, terminal)
     for file in (copy, answer_file):  # an empty folder is much quicker to remove
