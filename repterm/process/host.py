@@ -50,7 +50,6 @@ class Host:
                 (os.POSIX_SPAWN_DUP2, self.slave, 1),
                 (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_RDWR, 0),
             ],
-            setsid=True,
             setsigmask=(),
             setsigdef=set(range(1, 32)) - {signal.SIGKILL, signal.SIGSTOP},
         )

@@ -190,6 +190,7 @@ class Leader:
 def main() -> None:
     """Serve the socket on standard input and the PTY on standard output."""
     try:
+        os.setsid()  # not left to `posix_spawn`, which lacks it in conda's and uv's Pythons
         for inherited in map(int, os.listdir("/dev/fd")):
             if inherited > 2:
                 os.closerange(inherited, inherited + 1)

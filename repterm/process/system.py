@@ -141,13 +141,26 @@ def activity(leader: int) -> str:
     state = "busy"
     for pid in pids:
         for thread in _threads(pid) or [""]:
-            status = _read(thread + "/stat").rpartition(b")")[2][1:2]
-            if status in (b"R", b"D", b""):
-                return "busy"
-            if status != b"Z" and state != "reading":
-                state = "reading" if _read(thread + "/wchan").startswith(_INPUT_WAITS) else "asleep"
+            doing = _thread_activity(thread)
+            if doing == "busy":
+                return doing
+            if doing and state != "reading":
+                state = doing
     # A child that ended during the walk has woken a parent that was seen asleep.
     return state if len(pids) == 1 or pids == descendants(leader) else "busy"
+
+
+def _thread_activity(thread: str) -> str:
+    # The wait reads as 0 for a thread that has just woken, and always for a setuid program such as sudo.
+    for _ in range(3):
+        status = _read(thread + "/stat").rpartition(b")")[2][1:2]
+        if status in (b"R", b"D", b""):
+            return "busy"
+        if status == b"Z":
+            return ""
+        if (wait := _read(thread + "/wchan")) != b"0":
+            return "reading" if wait.startswith(_INPUT_WAITS) else "asleep"
+    return "reading"
 
 
 def _portable_activity(pids: list[int]) -> str:
