@@ -83,7 +83,8 @@ class _Player:
             self._leave_steps(0)
         last = len(self.expected) - 1
         for number, terminal in self._terminals.items():
-            if terminal.execution and not terminal.execution.noticed and number not in self._due:
+            execution = terminal.execution
+            if execution and not (execution.noticed or execution.provoked) and number not in self._due:
                 self._await(last, number, [])
         return self._conclude()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Callable
 from itertools import count
 from time import monotonic
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from repterm.screen.view import Screen
 
 _FRAME_LIMIT = 1.0  # real terminals also give up on a synchronized frame that is never finished
+_FAULTS = {signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE}
 _numbers = count()
 
 
@@ -70,6 +72,7 @@ class TerminalCore:
             self._make_way(self.execution)
         launch = prepare(session, command, mode, options, stdin, measure_memory)
         session.note_environment(launch.environment)
+        session.note_assignments(command if isinstance(command, str) else " ".join(command))
         if options is not session.options:
             session.note_options(options)
         with self.pump.lock:
@@ -259,6 +262,8 @@ class TerminalCore:
         if execution.job.error:
             return [execution.job.error]
         if execution.result is None or execution.result.code == 0:
+            return []
+        if execution.provoked and execution.result.signal not in _FAULTS - {execution.provoked}:
             return []
         advice = "wait() for it if that is expected"
         message = f"the program {execution.result.status} and the test did not notice; {advice}"

@@ -37,16 +37,30 @@ def kernel_echo(text: str, attributes: list[Any]) -> str | None:
 class Typed:
     """Input whose echo may be in the transcript. Positions are offsets into the transcript's text."""
 
-    __slots__ = ("end", "entered", "exact", "prompt", "scanned", "seen", "start", "text")
+    __slots__ = ("drafts", "end", "entered", "exact", "prompt", "scanned", "seen", "start", "text")
 
     def __init__(self, text: str, start: int, exact: str | None, prompt: str) -> None:
         self.text = text
         self.start = self.scanned = start
         self.exact = exact  # the kernel's echo, where the flags tell it
         self.prompt = prompt
+        self.drafts = ""  # the line as it stood before each Backspace
         self.entered = False
         self.seen = 0  # how many of the characters have appeared, in order
         self.end: int | None = None  # where the echo ended, once it has
+
+    def extend(self, keys: str) -> None:
+        """Add what was typed next on the same line."""
+        first, *after_backspaces = keys.split("\x7f")
+        self.text += first
+        for more in after_backspaces:
+            self.drafts = f"{self.drafts[-_CONTEXT * 10 :]}\0{squash(self.text)}"
+            self.text = self.text[:-1] + more
+
+    def is_all_of(self, text: str) -> bool:
+        """Whether some output is plainly this line's echo, with nothing of the program's own in it."""
+        shown, typed = squash(text), squash(self.text)
+        return bool(typed) and shown.endswith(typed) and set(shown) <= set(self.prompt + typed)
 
     def follow(self, text: str) -> None:
         """Follow a program's own echo: it is over at the first line end after every typed character."""
@@ -68,7 +82,7 @@ class Typed:
         if self.end is not None and match.start() >= self.end:
             return False
         typed = squash(self.text)
-        if found in typed:
+        if found in typed or found in self.drafts:
             return True
         if not self.entered or found not in self.prompt + typed:
             return False

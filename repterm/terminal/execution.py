@@ -49,7 +49,9 @@ class Execution:
         self.last_activity = started.time
         self.result: Result | None = None
         self.on_screen = True  # until the terminal's next command
-        self.noticed = False  # the test has seen how it ended, or has brought that about
+        self.noticed = False  # the test has seen how it ended
+        self.provoked = 0  # the signal that the test sent last, unless input has followed
+        self.echoes: list[str] = []  # what the kernel has been given to echo
         self.overflowed = False
         self.limits_reported = False
         self.stopped = False

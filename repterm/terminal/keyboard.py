@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import signal
 import termios
 from time import monotonic
 from typing import TYPE_CHECKING, Any
@@ -22,9 +23,11 @@ _HOLD_WHILE_STARTING = 5.0  # the same, while it computes and has written nothin
 _ESCAPE_GAP = 0.12  # programs take a key that follows Escape sooner than this for Alt+key
 _ESCAPE_LIMIT = 1.1  # the most patient of them, curses, waits a second
 _BURST = 0.25
+_ECHOED_LINES = termios.ICANON | termios.ECHO
+_PACED_LINES = 2000
 _KEY_WORK = 0.05  # a program that computes for longer than this is no longer handling the key
 _KEY_GAP = 0.002  # tmux takes keys that come within a millisecond for a paste, and ignores its bindings
-_INTERRUPTING = (b"\x03", b"\x1c")
+_INTERRUPTING = {b"\x03": signal.SIGINT, b"\x1c": signal.SIGQUIT}
 _PASSWORD_PROMPT = r"(?i)\bpass(word|phrase)\b[^:]*[:›][ \b]*$"
 
 
@@ -37,6 +40,8 @@ class Keyboard:
         self._ready = False
         self._escape: tuple[float, int] | None = None  # when a lone Escape went, and the output's size then
         self._previous = (0.0, -1)  # when the last input went, and how often the test had looked
+        self._echoing_lines = False
+        self._restless = False  # it has outlasted a wait between two lines
         self._line_length = 0
         self._password = ""
 
@@ -63,8 +68,10 @@ class Keyboard:
             activity = self._job.activity()
             if activity == "busy":
                 return waited > (_HOLD if execution.size else _HOLD_WHILE_STARTING)
-            if execution.size or activity == "reading" or not needs_reader:
+            if activity == "reading" or not needs_reader:
                 return True
+            if execution.size:  # it may only have printed a banner
+                return not LINUX or waited > _HOLD / 2
             return waited > (_HOLD if LINUX else _HOLD / 4)
 
         self._terminal.wait_on(ready, "the program to be ready for input", patience=GLANCE, optional=True)
@@ -107,6 +114,8 @@ class Keyboard:
         execution, job, terminal = self._execution, self._job, self._terminal
         if execution.live and (self._escape or not self._ready or terminal.session.pacer):
             self.get_ready(needs_reader=data not in _INTERRUPTING)
+        if execution.looks == self._previous[1]:
+            self._let_answer()
         with job.pump.lock:
             job.drain()
             if secret:
@@ -116,9 +125,15 @@ class Keyboard:
                 return
             attributes = job.attributes()
             self._check_line_length(data, attributes[3] & termios.ICANON)
-            job.write(data)
+            self._echoing_lines = attributes[3] & _ECHOED_LINES == _ECHOED_LINES
+            first, *rest = data.splitlines(keepends=True) or [b""] if self._echoing_lines else [data]
+            job.write(first)
             # Nothing is read while we hold the lock, so the program can work while we do the books.
             self._note(kind, text, data, attributes, secret)
+            pasted = kind == "paste" and not attributes[3] & termios.ICANON
+            self._expect_echo(text if pasted else first.decode(errors="replace"), attributes)
+        if rest:
+            self._write_lines(rest)
         if job.backlog:
             self._finish_writing(len(data))
 
@@ -130,16 +145,41 @@ class Keyboard:
             self.transcript.abandon_old_input()
         self.transcript.catch_up(forget=fresh)
         self._previous = (now, execution.looks)
-        typed = data.decode(errors="replace")
         if not attributes[3] & termios.ECHO:
-            secret = self._note_password(text if kind == "paste" else typed, attributes) or secret
-        self.transcript.note_input(text if kind == "paste" and not canonical else typed, attributes)
+            typed = text if kind == "paste" else data.decode(errors="replace")
+            secret = self._note_password(typed, attributes) or secret
+        self._terminal.session.note_assignments(text)
         stored = ("", b"") if secret else (text, data)
         self._terminal.session.events.append(Input(now, self._terminal.number, kind, *stored, secret))
         execution.last_activity = now
-        execution.noticed = data in _INTERRUPTING
+        execution.provoked = _INTERRUPTING.get(data, 0)
         if data == b"\x1b" and not canonical:
             self._escape = (now, execution.size)
+
+    def _expect_echo(self, typed: str, attributes: list[Any]) -> None:
+        if echo := self.transcript.note_input(typed, attributes):
+            self._execution.echoes.append(echo)
+
+    def _let_answer(self) -> None:
+        """Let the program finish with the last line: what it writes during an echo would cut that in two."""
+        job, limit = self._job, monotonic() + _KEY_WORK
+        while self._echoing_lines and not self._restless and self._execution.live:
+            if job.pump.wait_until(lambda: job.released or job.activity() != "busy", monotonic()):
+                return
+            self._restless = monotonic() > limit
+
+    def _write_lines(self, lines: list[bytes]) -> None:
+        job = self._job
+        while lines and self._execution.live:
+            self._let_answer()
+            count = len(lines) if job.backlog or self._restless or len(lines) > _PACED_LINES else 1
+            data, lines = b"".join(lines[:count]), lines[count:]
+            with job.pump.lock:
+                job.drain()
+                self.transcript.catch_up(forget=False)
+                self._expect_echo(data.decode(errors="replace"), job.attributes())
+                job.write(data)
+        self._previous = (monotonic(), self._execution.looks)
 
     def _refuse_or_drop(self, kind: InputKind, text: str) -> None:
         """A key may race a program's exit, as at a real keyboard; a lost line would hide a fault."""

@@ -114,7 +114,7 @@ class Process:
         with execution.job.pump.lock:
             if execution.live:
                 execution.job.drain()
-                execution.noticed = True
+                execution.provoked = number
                 execution.last_activity = monotonic()
                 self.terminal.session.events.append(
                     Signal(monotonic(), self.terminal.number, signal_name(number))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
+from threading import get_ident
 from time import monotonic
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from repterm.terminal.pacing import Pacer
     from repterm.terminal.secrets import Secrets
 
+_LONGEST_LINE = 100_000
+_TELLING = "TOKEN|SECRET|PASSWORD|_KEY"  # only a first sieve: `Secrets.learn` decides
 _active: list[Session] = []
 
 
@@ -57,7 +61,11 @@ def gather_secrets(sources: Iterable[SecretSource]) -> Secrets:
 
 def active_session() -> Session | None:
     """The innermost open session: the running test's, else its suite's or the script's."""
-    return _active[-1] if _active else None
+    for session in reversed(_active):
+        # A test may use threads, but a script's threads each have their own terminals.
+        if session.is_test_scope or session.thread == get_ident():
+            return session
+    return None
 
 
 class Session:
@@ -73,6 +81,7 @@ class Session:
         self.root = root
         self.parent = parent
         self.opened = monotonic()
+        self.thread = get_ident()
         self.events: list[Event] = []
         self.terminals: list[TerminalCore] = []
         self.last_used: TerminalCore | None = None
@@ -103,6 +112,13 @@ class Session:
         """Remember what a command inherited: the test may take a secret out of `os.environ` again."""
         if not self._environments or self._environments[-1] is not environment:
             self._environments.append(environment)
+
+    def note_assignments(self, line: str) -> None:
+        """Remember the secrets that a command line puts in variables, as in `API_TOKEN=... deploy`."""
+        if "=" in line and len(line) < _LONGEST_LINE:
+            found = re.findall(r"""(?<![\w-])(\w+)=(?:'([^']*)'|"([^"$`]*)"|([^\s'"$`;&|<>()]+))""", line)
+            if telling := {name: "".join(value) for name, *value in found if re.search(_TELLING, name)}:
+                self.note_secrets(SecretSource(telling))
 
     def note_secrets(self, source: SecretSource) -> None:
         """Remember secrets, to be masked in all that is written or printed."""

@@ -2,11 +2,23 @@
 
 from time import monotonic
 
+from repterm.screen.plain import Transcriber
 from repterm.terminal.core import TerminalCore
+from repterm.terminal.echo import squash
+from repterm.terminal.execution import Execution
 
 QUIET = 0.1
 _BUSY_LIMIT = 1.0  # a program may compute for ever behind a finished screen
 _PATIENCE = 0.01
+_OPENING_BYTES = 64 * 1024
+
+
+def _has_written_text(execution: Execution) -> bool:
+    """Whether the program has written more than escape sequences, blanks and the kernel's echo."""
+    if execution.size > _OPENING_BYTES:
+        return True
+    text = "".join(Transcriber().feed(buffer) for buffer in execution.buffers.values())
+    return len(squash(text)) > len(squash("".join(execution.echoes)))
 
 
 def wait_until_settled(
@@ -27,6 +39,13 @@ def wait_until_settled(
     shown = drawn_at = None
     changed_at = 0.0
 
+    def has_drawn(now: float) -> bool:
+        if _has_written_text(execution):
+            return True
+        # An event loop that is only slow to start also looks like a reader, so no negation may rely on this.
+        waits_in_silence = give_up_after is None and now - execution.last_activity > _BUSY_LIMIT
+        return waits_in_silence and execution.job.activity() == "reading"
+
     def settled() -> bool:
         nonlocal shown, changed_at, drawn_at
         emulator = terminal.emulator()
@@ -39,7 +58,9 @@ def wait_until_settled(
         elif emulator.mid_frame or (screen is not shown and screen != shown):
             changed_at = now
         shown = screen
-        if blank and execution.live and not (allow_blank and execution.job.activity() == "reading"):
+        if execution.live and drawn_at is None and not has_drawn(now):
+            return False
+        if blank and execution.live and not allow_blank:
             return False
         drawn_at = drawn_at or now
         if give_up_after is not None and now - drawn_at > give_up_after:
@@ -49,6 +70,6 @@ def wait_until_settled(
         return not execution.live or now - changed_at > _BUSY_LIMIT or execution.job.activity() != "busy"
 
     def detail() -> str:
-        return " (it keeps changing)" if drawn_at else " (it is still blank)"
+        return " (it keeps changing)" if drawn_at else " (the program has drawn nothing)"
 
     terminal.wait_on(settled, "the screen to settle", timeout, detail=detail, patience=_PATIENCE)

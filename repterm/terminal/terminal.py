@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -40,6 +41,7 @@ class Terminal(TerminalCore):
         if session is None:
             session = Session(Options().merged(parsed), Path.cwd())
             parsed = {}
+            atexit.register(session.close)
         super().__init__(session, session.options.merged(parsed), name)
         self.process: Process | None = None
 
@@ -54,6 +56,7 @@ class Terminal(TerminalCore):
         if not self._owns_session:
             self.end()
             return
+        atexit.unregister(self.session.close)
         self.session.close()
         problems, self.session.problems = self.session.problems, []
         if problems and not quietly:

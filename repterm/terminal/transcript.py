@@ -52,24 +52,27 @@ class Transcript:
         if forget and self.text:
             self._cut(0, len(self.text))
 
-    def note_input(self, text: str, attributes: list[Any]) -> None:
-        """Expect the echo of input that is about to be written under these terminal flags."""
+    def note_input(self, text: str, attributes: list[Any]) -> str | None:
+        """Expect the echo of input written under these terminal flags. Returns the kernel's, if known."""
         local = attributes[3]
         start = len(self.text)
         if local & termios.ECHO:
             if (exact := kernel_echo(text, attributes)) != "":
                 self._open.append(Typed(text, start, exact, ""))
                 self._open[-1].entered = text.endswith(("\r", "\n"))
-        elif not local & termios.ICANON and not text.startswith("\x1b"):
+            return exact
+        if not local & termios.ICANON and not text.startswith("\x1b"):
             for line in text.splitlines(keepends=True):
                 self._note_edited(line, start)
+        return None
 
     def _note_edited(self, line: str, start: int) -> None:
         self._edits_lines = True
         if self._open and not (typed := self._open[-1]).entered and typed.exact is None:
-            typed.text += line
+            typed.extend(line)
         else:
-            typed = Typed(line, start, None, squash(self.prompt))
+            typed = Typed("", start, None, squash(self.prompt))
+            typed.extend(line)
             self._open.append(typed)
             if typed.prompt and len(self._prompts) < _LINE:
                 self._prompts.add(typed.prompt)
@@ -121,9 +124,10 @@ class Transcript:
                 return None
 
     def _is_echo(self, match: re.Match[str]) -> bool:
-        if not (self._open or self._edits_lines or self._editing):
+        if not (self._open or self._edits_lines or self._editing or "\r" in match.string):
             return False
-        found = squash(match[0])
+        # A match that runs on past the end of an echoed line is judged by that line.
+        found = squash(match[0].lstrip().partition("\n")[0])
         if not found:
             return False
         if any(typed.may_echo(match, found) for typed in self._open + self._closed):
@@ -173,12 +177,16 @@ class Transcript:
                     continue
             if typed.end is None:
                 typed.follow(self.text)
+                if typed.end and typed.is_all_of(self.text[typed.start : typed.end]):
+                    self._cut(typed.start, typed.end)
+                    typed.end = typed.start
             if typed.end is not None:
                 self._open.remove(typed)
                 self._closed = [*self._closed[-_REMEMBERED:], typed]
                 for later in self._open:
-                    if later.exact is None and later.start < typed.end:
-                        later.scanned, later.seen = typed.end, 0
+                    if later.exact is None and later.start <= typed.end:
+                        later.start = later.scanned = typed.end
+                        later.seen = 0
             elif typed.exact is None and typed is self._open[0] and len(self._open) > _REMEMBERED:
                 break  # lines are echoed in order, so a long paste need not be followed all at once
 
@@ -188,7 +196,6 @@ class Transcript:
 
     def _cut(self, start: int, end: int) -> None:
         """Remove a stretch of the text, keeping every position true."""
-
         self.text = self.text[:start] + self.text[end:]
         if not (self._open or self._edits_lines or self._editing):
             self._searched = min(self._searched, start)

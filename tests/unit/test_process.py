@@ -285,3 +285,59 @@ def test_a_pattern_given_as_a_str_gets_a_hint(term):
     with pytest.raises(AssertionError) as failure:
         program.expect(r"sql\d+(")
     assert "re.compile" not in str(failure.value)
+
+
+def test_a_match_cannot_begin_in_the_echo(shell):
+    shell.send("false && echo SHIPPED")
+    shell.send("exit 0")
+    never(shell, re.compile(r"SHIPPED\s+\S"))
+    never(shell, re.compile(r"(?s).*SHIPPED.*"))
+
+
+def test_a_corrected_line_is_echo_too(shell):
+    shell.type("false && echo SHIPPEX")
+    shell.press("Backspace")
+    shell.send("D")
+    shell.send("exit 0")
+    never(shell, re.compile("SHIPPE[DX]"))
+
+
+def test_input_is_held_past_a_banner(term):
+    script = "import getpass, time; print('Loading'); time.sleep(0.1); print(getpass.getpass()[::-1])"
+    child = term.spawn([sys.executable, "-c", script])
+    child.expect("Loading")
+    child.send("hunter2!")
+    assert child.wait().output == "Loading\nPassword: \n!2retnuh\n"
+
+
+@pytest.mark.parametrize("lines_a_send", [1, 100])
+def test_a_burst_of_lines_to_cat_comes_back_whole(term, lines_a_send):
+    cat = term.spawn(["cat"])
+    for first in range(0, 300, lines_a_send):
+        cat.send("\n".join(f"x={n}." for n in range(first, first + lines_a_send)))
+    for n in range(300):
+        cat.expect(f"x={n}.\n")
+
+
+def test_a_signal_excuses_an_exit_but_not_a_fault():
+    def interrupted(reaction):
+        with Terminal() as terminal:
+            child = terminal.spawn(f"trap 'echo handled; {reaction}' INT; echo ready; read")
+            child.expect("ready")
+            child.interrupt()
+            child.expect("handled")
+
+    interrupted("exit 1")
+    with pytest.raises(AssertionError, match="SIGSEGV"):
+        interrupted("kill -SEGV $$")
+
+
+def test_a_scripts_threads_keep_their_expectations_apart():
+    def work(_):
+        for _ in range(10):
+            with Terminal() as terminal:
+                expect(terminal.run(["true"])).to_succeed()
+        return True
+
+    with ThreadPoolExecutor() as threads:
+        assert all(threads.map(work, range(4)))

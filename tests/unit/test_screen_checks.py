@@ -132,3 +132,18 @@ def test_a_secret_stays_masked_after_it_leaves_the_environment(term, monkeypatch
     with fails(r"\*{13}") as failure:
         expect(term).to_contain_text("absent")
     assert "swordfish" not in str(failure.value)
+
+
+def test_neither_an_event_loop_nor_echo_counts_as_drawing(term):
+    script = (
+        "import select; print(end='\\x1b[?25l', flush=True); select.select([], [], [], 0.4); print('Error')"
+    )
+    term.spawn(["python3", "-c", script]).type("typed")
+    with fails("not to contain 'Error'"):
+        expect(term).not_.to_contain_text("Error")
+
+
+def test_a_secret_assigned_in_a_command_is_masked(term):
+    with fails(r"API_TOKEN=\*+ ") as failure:
+        term.run("API_TOKEN=swordfish-123 sh -c 'echo $API_TOKEN; false'", check=True)
+    assert "swordfish" not in str(failure.value)
