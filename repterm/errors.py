@@ -93,6 +93,11 @@ def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | Non
     return next(iter(get_close_matches(name, list(known), 1, likeness)), None)
 
 
+def is_skip(error: BaseException) -> bool:
+    """Whether an exception asks for a skip, in our way, pytest's or unittest's."""
+    return type(error).__name__ in ("Skipped", "SkipTest")
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A hint to append to a message about a misspelt name."""
     names = sorted(known)

@@ -6,6 +6,7 @@ import os
 import sys
 
 COMMANDS = ("run", "test", "init", "play", "export", "capture", "replay")
+_SWITCHES = ("-v", "--verbose", "--no-color", "-x", "-u")  # often typed before the command
 INTERRUPTED = 130
 
 
@@ -15,6 +16,9 @@ def _dispatch(arguments: list[str]) -> int:
 
         print(f"repterm {__version__}")
         return 0
+    first = next((index for index, word in enumerate(arguments) if word not in _SWITCHES), 0)
+    if first and arguments[first] in COMMANDS:
+        arguments = [arguments.pop(first), *arguments]
     if not arguments or arguments[0] not in (*COMMANDS, "--help", "-h"):
         arguments = ["run", *arguments]
     command, *rest = arguments

@@ -5,6 +5,7 @@ import mmap
 import os
 import pickle
 import struct
+import sys
 from typing import Any, NamedTuple
 
 PRINTED_LIMIT = 64 * 1024
@@ -80,6 +81,14 @@ class Board:
     def should_stop(self) -> bool:
         """Whether that was asked."""
         return bool(self._memory[-1])
+
+
+def open_standard_streams() -> None:
+    """Give test code fresh streams onto the file that a worker prints to."""
+    sys.stdout, sys.stderr = (
+        open(stream, "w", 1, encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
+        for stream in (1, 2)
+    )
 
 
 def take_printed(file: int) -> str:

@@ -15,6 +15,12 @@ from repterm.runner.model import Fixture, Function, Suite, Test
 from repterm.terminal.session import active_session
 
 FIXTURE_MARK = "_repterm_fixture"
+_FOREIGN_HOOKS = {
+    **dict.fromkeys(("setup_module", "setUpModule", "setup_class"), "before_all"),
+    **dict.fromkeys(("teardown_module", "tearDownModule", "teardown_class"), "after_all"),
+    **dict.fromkeys(("setup_function", "setup_method"), "before_each"),
+    **dict.fromkeys(("teardown_function", "teardown_method"), "after_each"),
+}
 
 loading: ContextVar["Collector | None"] = ContextVar("loading", default=None)
 
@@ -76,6 +82,7 @@ class Collector:
 
     def _adopt(self, suite: Suite, owner: type) -> type:
         self.claim(owner)
+        self._refuse_foreign(owner.__name__, owner, suite.line)
         suite.owner = owner
         if not getattr(owner, "__test__", True):
             suite.tests.clear()
@@ -98,11 +105,33 @@ class Collector:
         if isinstance(fixture, Fixture):
             suite.fixtures.setdefault(fixture.name, fixture)
 
+    def _refuse_foreign(self, name: str, value: object, line: int) -> None:
+        """Other runners' tests and hooks would be passed over in silence."""
+        members = {name: value}
+        if isinstance(value, type):
+            if any(base.__module__ == "unittest.case" for base in value.__mro__):
+                problem = (
+                    f"{name} is a unittest.TestCase, which repterm does not run: use plain tests, or pytest"
+                )
+                lines = (first_line(member) for member in vars(value).values() if callable(member))
+                raise FileError(self._top.path, line or next(lines, None), problem)
+            members = {each: getattr(value, each, None) for each in _FOREIGN_HOOKS if name.startswith("Test")}
+        for each, function in members.items():
+            if (
+                function
+                and each in _FOREIGN_HOOKS
+                and not self._is_claimed(getattr(function, "__func__", function))
+            ):
+                problem = f"{each} would never be called: put @{_FOREIGN_HOOKS[each]} on it, or use pytest"
+                raise FileError(self._top.path, first_line(function, line), problem)
+
     def finish(self) -> None:
         """Take in what was imported or assigned rather than defined, and refuse slips."""
         for line, problem in self.unused.values():
             raise FileError(self._top.path, line, problem)
         for name, value in list(self._namespace.items()):
+            if isinstance(value, type | FunctionType) and value.__module__ == self._namespace["__name__"]:
+                self._refuse_foreign(name, value, first_line(value))
             if (
                 not isinstance(value, FunctionType | partial)
                 or id(value) in self._collected

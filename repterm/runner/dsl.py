@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeVar, overload
 from repterm.errors import ReptermError, Skipped, suggestion
 from repterm.options import check_options
 from repterm.runner.collector import FIXTURE_MARK, collector_for
+from repterm.runner.fixtures import parameters
 from repterm.runner.model import Fixture, Function, HookKind, Suite, Test
 from repterm.terminal.session import SecretSource, active_session, gather_secrets
 
@@ -59,6 +60,8 @@ def test(name: Any = None, *, cases: Iterable[Mapping[str, Any]] | None = None, 
             title = name if isinstance(name, str) and name else function.__name__
             mask = partial(_without_secrets, options=parsed, suite=collector.suite)
             named = [(title, {})] if cases is None else _name_cases(title, list(cases), mask)
+            if cases is not None:
+                _refuse_misspelt_keys(function, [arguments for _, arguments in named])
             for case_title, arguments in named:
                 collector.suite.add(Test(case_title, function, line, parsed, arguments))
         return function
@@ -85,6 +88,18 @@ def _without_secrets(names: list[str], options: Mapping[str, Any], suite: Suite 
     session = active_session()
     secrets = session.secrets(sources) if session else gather_secrets(sources)
     return list(map(secrets.mask, names)) if secrets.spans("\n".join(names)) else names
+
+
+def _refuse_misspelt_keys(function: Function, cases: list[Mapping[str, Any]]) -> None:
+    """A key may serve only the name or a fixture, but one that just misses a default would check nothing."""
+    required, accepted = parameters(function)
+    optional = set(accepted or ()) - set(required)
+    for case in cases if optional else ():
+        from difflib import get_close_matches
+
+        for key in case.keys() - set(accepted or ()):
+            if meant := get_close_matches(key, optional - case.keys(), 1, 0.8):
+                raise ReptermError(f"the test takes no {key!r}; did you mean {meant[0]!r}?")
 
 
 def _name_cases(

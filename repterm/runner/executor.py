@@ -7,22 +7,18 @@ from collections.abc import Callable
 from functools import partial
 from time import monotonic
 
-from repterm.errors import CheckFailed, Skipped
+from repterm.errors import CheckFailed, is_skip
 from repterm.runner.config import RunContext
 from repterm.runner.context import Scope, TestRecord, TestScope
 from repterm.runner.fixtures import Caller
 from repterm.runner.guard import Guard
 from repterm.runner.model import Function, HookKind, Suite, Test
 from repterm.runner.results import Failure, TestResult
+from repterm.terminal.session import SecretSource, gather_secrets
 from repterm.terminal.terminal import Terminal
 
 _CLOSING_TIME = 60.0  # for our own work: ending processes, removing folders, writing the cast
 _FAILING_RUNS_SHOWN = 50
-
-
-def _is_skip(error: BaseException) -> bool:
-    # pytest's and unittest's own ways to skip mean the same.
-    return isinstance(error, Skipped) or type(error).__name__ in ("Skipped", "SkipTest")
 
 
 class Watcher:
@@ -58,7 +54,7 @@ class Outcome:
         if error is None:
             return True
         scope.unfinished.clear()  # an exception may have cut an expectation short
-        if _is_skip(error):
+        if is_skip(error):
             self.skip_reason = self.skip_reason if teardown else str(error) or "skipped"
             return False
         self._guard.announce(monotonic() + _CLOSING_TIME, _CLOSING_TIME, "describing a failure")
@@ -194,7 +190,8 @@ class Executor:
         if test.fault:
             return TestResult(info, "failed", failures=(Failure("error", test.fault, info.file, info.line),))
         if test.options.skip:
-            return TestResult(info, "skipped", runs=0, skip_reason=test.options.skip)
+            secrets = gather_secrets([SecretSource(test.options.env, test.options.secrets)])
+            return TestResult(info, "skipped", runs=0, skip_reason=secrets.mask(test.options.skip))
         if test.suite in self._stopped:
             return TestResult(info, "skipped", runs=0, skip_reason="an earlier run in this file failed")
         self.leave(test)

@@ -54,6 +54,13 @@ def parameters(function: Function) -> tuple[Sequence[str], Sequence[str] | None]
     named = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     takes_any = any(each.kind is each.VAR_KEYWORD for each in every)
     required = [each.name for each in named if each.default is each.empty]
+    # `@mock.patch` passes its mocks as the first arguments.
+    mocks = sum(
+        repr(patch.new) == "sentinel.DEFAULT" and not patch.attribute_name
+        for patch in getattr(function, "patchings", ())
+    )
+    first = int(required[:1] == ["self"])
+    del required[first : first + mocks]
     return required, None if takes_any else [each.name for each in named]
 
 
@@ -62,12 +69,20 @@ def _fault(function: Function, problem: str) -> ReptermError:
     return FileError(Path(code.co_filename), first_line(function), problem) if code else ReptermError(problem)
 
 
+def _on_lost_exception(scope: Scope, loop: Any, context: dict[str, Any]) -> None:
+    if isinstance(error := context.get("exception"), AssertionError):  # in a task that nobody awaited
+        scope.problems.append(error)
+    else:
+        loop.default_exception_handler(context)
+
+
 def run_async(scope: Scope, awaitable: Any) -> Any:
     """All async code of a scope shares one event loop, so that its fixtures' objects work in its test."""
     if "event loop" not in scope.values:
         import asyncio
 
         scope.values["event loop"] = runner = asyncio.Runner()
+        runner.get_loop().set_exception_handler(partial(_on_lost_exception, scope))
         scope.cleanups.insert(0, ("closing the event loop", runner.close))
     return scope.values["event loop"].get_loop().run_until_complete(awaitable)
 

@@ -3,8 +3,9 @@
 import os
 import signal
 import sys
+import threading
+import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from repterm.process import strays
@@ -16,7 +17,7 @@ from repterm.runner.executor import Watcher
 from repterm.runner.guard import Guard
 from repterm.runner.messages import Confided
 from repterm.runner.model import Suite
-from repterm.terminal.session import Session
+from repterm.terminal.session import Session, active_session
 
 
 class _Housekeeper(Watcher):
@@ -51,10 +52,29 @@ class _Housekeeper(Watcher):
             os.chdir(self._folder)
 
     def printed(self) -> str:
-        for stream in (sys.stdout, sys.stderr):
-            with suppress(OSError, ValueError, AttributeError):
-                stream.flush()
+        try:
+            sys.stdout.flush()
+            sys.stderr.flush()
+        except (OSError, ValueError, AttributeError):  # the test closed or replaced one
+            channel.open_standard_streams()
         return channel.take_printed(self._printed)
+
+
+def _catch_lost_failures() -> None:
+    """Fail the running test for a check that failed in a thread, or a coroutine that was never awaited."""
+
+    def catching(fallback: Callable[[Any], object], is_lost: Callable[[Any], bool]) -> Callable[[Any], None]:
+        def hook(details: Any) -> None:
+            if is_lost(details.exc_value) and (session := active_session()):
+                session.problems.append(details.exc_value)
+            else:
+                fallback(details)
+
+        return hook
+
+    threading.excepthook = catching(threading.excepthook, lambda error: isinstance(error, AssertionError))
+    warnings.filterwarnings("error", "coroutine .* was never awaited", RuntimeWarning)
+    sys.unraisablehook = catching(sys.unraisablehook, lambda error: isinstance(error, RuntimeWarning))
 
 
 def make_agent(
@@ -64,6 +84,7 @@ def make_agent(
     guard, housekeeper = Guard(), _Housekeeper(board, printed)
     guard.announce = housekeeper.announce
     signal.signal(signal.SIGINT, guard.on_interrupt)
+    _catch_lost_failures()
     Session.scratch_parent = scratch
     Session.relay = lambda source: send(Confided(source))
     return Agent(run, guard, housekeeper, send, board.should_stop)

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from repterm.errors import FileError, ReptermError, Skipped
+from repterm.errors import FileError, ReptermError, Skipped, is_skip
 from repterm.runner.collector import Collector, loading
 from repterm.runner.compiling import COLLECTOR, RECORDER, compile_test_file
 from repterm.runner.config import Request
@@ -65,22 +65,19 @@ class Loader:
     def load(self, path: Path, position: int) -> list[Test] | None:
         """A file's tests in running order, or None for a stranger's file. Raises what loading it raises."""
         known = next((known for known in self._request.formats if known.accepts(path.name)), None)
-        if known:
-            suite = known.load(path, self._settings, self._request)
-            if suite is None:
-                return None
+        suite = known.load(path, self._settings, self._request) if known else None
+        if known and not suite:
+            return None
+        if not known and path.name == "setup.py" and not is_setup_file(path.read_bytes()):
+            raise FileError(path, None, "is not executed: it is no repterm setup file, and holds no tests")
+        try:
             outer = self.setup_for(path.parent)
-        else:
-            if path.name == "setup.py" and not is_setup_file(path.read_bytes()):
-                raise FileError(
-                    path, None, "is not executed: it is no repterm setup file, and holds no tests"
-                )
-            outer = self.setup_for(path.parent)
-            try:
-                suite = self._execute(path)
-            except Skipped as skipped:
-                suite = Suite(path.name, path)
-                suite.add(Test(path.name, print, 1, {"skip": str(skipped)}))
+            suite = suite or self._execute(path)
+        except BaseException as error:
+            if not is_skip(error):
+                raise
+            outer, suite = None, Suite(path.name, path)
+            suite.add(Test(path.name, print, 1, {"skip": str(error) or "skipped"}))
         suite.place_under(outer, outer.options if outer else self._settings.options)
         return suite.settle(self._settings.relative(path), position)
 
@@ -92,7 +89,7 @@ class Loader:
             if source not in self._setups:
                 try:
                     self._setups[source] = suite = self._load_setup(source)
-                except (Exception, SystemExit) as error:
+                except (Exception, Skipped, SystemExit) as error:
                     self._setups[source] = error
                 else:
                     if suite:

@@ -26,10 +26,7 @@ def _redirect(printed: int) -> None:
     for source, stream in ((null, 0), (printed, 1), (printed, 2)):
         os.dup2(source, stream)
     os.close(null)
-    sys.stdout, sys.stderr = (
-        open(stream, "w", 1, encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
-        for stream in (1, 2)
-    )
+    channel.open_standard_streams()
     faulthandler.enable(2, all_threads=False)
 
 

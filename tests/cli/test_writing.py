@@ -150,6 +150,12 @@ def test_slips_fail_and_say_so(project):
         def test_crash(terminal): terminal.spawn("echo up; exit 1").expect("up")
         def test_long_wait(terminal): terminal.run("true", timeout=61)
         def test_late_hook(): before_each(print)
+        import asyncio, threading
+        def check(): assert 1 + 1 == 3
+        async def later(): check()
+        def test_thread(): (thread := threading.Thread(target=check)).start(); thread.join()
+        def test_unawaited(): later()
+        async def test_task(): await asyncio.wait([asyncio.create_task(later())])
         """,
     )
     report = project.report()
@@ -166,6 +172,9 @@ def test_slips_fail_and_say_so(project):
         "test_crash": "did not notice",
         "test_long_wait": "more than the test's own timeout",
         "test_late_hook": "while a test runs",
+        "test_thread": "assert 2 == 3",
+        "test_unawaited": "never awaited",
+        "test_task": "assert 2 == 3",
     }.items():
         assert text in message(report, name)
     assert report["code"] == 1
@@ -181,6 +190,10 @@ def test_slips_fail_and_say_so(project):
         ("@test('x', parallel=True)\ndef _(): pass\n", 2, "means nothing on a test"),
         ("@test('x', cases=[])\ndef _(): pass\n", 2, "would never run"),
         ("test('x')\ndef _(): pass\n", 2, "is its @ missing"),
+        ("@test('x', cases=[{'exepcted': 2}])\ndef _(expected=1): pass\n", 2, "did you mean 'expected'"),
+        ("def setup_module(): pass\n", 2, "put @before_all on it"),
+        ("class TestIt:\n    def teardown_method(self): pass\n", 3, "put @after_each on it"),
+        ("import unittest\nclass Cli(unittest.TestCase):\n    def testIt(self): pass\n", 4, "TestCase"),
         ("describe('x')\n", 2, "without `with`"),
     ],
 )
@@ -412,3 +425,24 @@ def test_a_call_on_the_wrong_object_names_the_right_one(project):
     assert "belongs to the terminal" in said["test_screen"]
     assert "did you mean 'send'" in said["test_sendline"]
     assert "result.output" in said["test_in"]
+
+
+def test_habits_from_other_runners(project):
+    write(project, "skip('not here')", "folder/setup.py")
+    write(project, "def test_it(): assert False", "folder/test_below.py")
+    project.write("test_module.py", "import pytest\npytest.importorskip('nowhere')")
+    write(
+        project,
+        """
+        import os, sys
+        from unittest import mock
+        def test_closes(): sys.stdout.close()
+        def test_prints(): print("fine")
+        @mock.patch("os.getlogin")
+        def test_mock(getlogin, terminal): assert os.getlogin is getlogin and terminal.run("true").ok
+        @test("secret", skip="no " + os.environ["MY_TOKEN"])
+        def _(): pass
+        """,
+    )
+    done = project.run("-v", "run", env={"MY_TOKEN": "swordfish-123"})
+    assert done.returncode == 0 and "3 passed, 3 skipped" in done.stdout and "swordfish" not in done.stdout
