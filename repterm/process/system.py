@@ -154,7 +154,7 @@ def _thread_activity(thread: str) -> str:
     # The wait reads as 0 for a thread that has just woken, and always for a setuid program such as sudo.
     for _ in range(3):
         status = _read(thread + "/stat").rpartition(b")")[2][1:2]
-        if status in (b"R", b"D", b""):
+        if status in (b"R", b"D", b"X", b""):
             return "busy"
         if status == b"Z":
             return ""

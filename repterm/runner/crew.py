@@ -65,7 +65,7 @@ def _obituary(member: Member, printed: str) -> Died:
     code = member.code or 0
     how = describe_exit(code, None) if code >= 0 else f"was {describe_exit(128 - code, -code)}"
     # Cut the stack that Python prints at a fatal signal where it leaves the test.
-    ours = r'(?m)^  File ".*/repterm/runner/.*\n(?:  File .*\n)*(?:\nExtension modules: .*\n)?'
+    ours = r'(?m)^  File ".*/repterm/runner/.*\n(?s:.*)'
     printed = gather_secrets(member.secrets).mask(re.sub(ours, "", printed))
     return Died(member.board.read(), member.overran, how, printed)
 

@@ -70,6 +70,6 @@ def wait_until_settled(
         return not execution.live or now - changed_at > _BUSY_LIMIT or execution.job.activity() != "busy"
 
     def detail() -> str:
-        return " (it keeps changing)" if drawn_at else " (the program has drawn nothing)"
+        return " (it keeps changing)" if drawn_at else " (it is still blank, apart from any echo)"
 
     terminal.wait_on(settled, "the screen to settle", timeout, detail=detail, patience=_PATIENCE)

@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 try:
+    if sys.version_info >= (3, 16):
+        raise ImportError("`_json` is private, and these calls are checked only up to 3.15")
     from _json import encode_basestring_ascii, make_encoder, make_scanner
 
     class _Decoding:
-        strict, object_hook, object_pairs_hook = True, None, None
+        strict, object_hook, object_pairs_hook, array_hook = True, None, None, None
         parse_int, parse_float, parse_constant = int, float, float
 
     def _refuse(value: object) -> None:
@@ -28,7 +30,7 @@ try:
         encode = make_encoder({}, _refuse, encode_basestring_ascii, None, ":", ",", False, False, False)
         return "".join(encode(value, 0))
 
-except ImportError:  # not CPython
+except ImportError:
     import json
 
     _loads, _dumps = json.loads, json.JSONEncoder(allow_nan=False).encode  # type: ignore[assignment]

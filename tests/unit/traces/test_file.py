@@ -59,7 +59,7 @@ def test_a_file_as_editors_save_it_is_the_same(tmp_path, resave):
         (b'"user": "ada"', b'"user": NaN', "no JSON number"),
         (b'"user": "ada"', b'"user": 1e999', "no JSON number"),
         (b'"user": "ada"', b'"user": ' + b"[" * 500 + b"]" * 500, "nested too deeply"),
-        (b'"user": "ada"', b'"user": ' + b"[" * 50_000, "nested too deeply"),
+        (b'"user": "ada"', b'"user": ' + b"[" * 50_000 + b"]" * 50_000, "nested too deeply"),
         (b"ada", b"\xff", "can't decode"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
