@@ -42,6 +42,7 @@ class Cast(NamedTuple):
     title: str = ""
     events: Sequence[CastEvent] = ()
     timeline: Sequence[Moment] = ()
+    omitted: int = 0  # moments that a long cast has no screen for, and so are not on its timeline
 
     @property
     def duration(self) -> float:

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+from repterm.recording.abridging import abridge, merged
 from repterm.recording.cast import Cast, Moment, MomentKind
-from repterm.recording.stage import Stage
+from repterm.recording.stage import FRAME, LONGEST_SILENCE, Stage
 from repterm.recording.takes import Take, read_takes
-from repterm.recording.typist import beat, rhythm
+from repterm.recording.typist import LONGEST_COMMAND, beat, rhythm
 from repterm.terminal.events import (
     Check,
     CommandStarted,
@@ -31,14 +32,12 @@ if TYPE_CHECKING:
 
 PROMPT = "\x1b[1;32m$\x1b[0m "
 _COMMENT = "\x1b[90m# {}\x1b[0m\r\n"
-_LONGEST_COMMAND = 1000  # characters shown
 _LONGEST_LABEL = 200
 
 # In seconds.
 _GLANCE = 0.5  # at a screen that has changed at all
 _READING = 0.008  # for each new character
 _LONGEST_READ = 2.5
-_LONGEST_SILENCE = 5.0  # of a program, or of a suite's terminal between tests
 _CURTAIN = 1.0
 
 
@@ -70,12 +69,18 @@ class _Director:
         self._sizes: dict[int, tuple[int, int]] = {}
         for first in self._takes.values():
             self._sizes.setdefault(first.started.terminal, (first.started.cols, first.started.rows))
+        self._abridgement = abridge(events, len(self._sizes))
+        self._hurried = self._abridgement.hurried
+        self._lingers = True  # on the event being played, which in a hurried cast is the exception
+        self._omitted = 0
         self._captioned = self._needs_captions()
         self._panes = self._make_panes()
         self._stage = self._panes or Stage()
         self._on_screen: dict[int, Take] = {}  # by terminal, until its next prompt
         self._prompted: set[int] = set()
-        self._steps: list[tuple[Step, int]] = []  # those that are open, with their places on the timeline
+        self._steps: list[
+            tuple[Step, int | None]
+        ] = []  # those that are open, with their places on the timeline
         self._timeline: list[Moment] = []
         self._unplaced: int | None = None  # a command on the timeline whose outcome is still being drawn
         self._real_time = 0.0
@@ -105,7 +110,7 @@ class _Director:
             terminal: self._label(names.get(terminal) or f"terminal {number}")
             for number, terminal in enumerate(order, 1)
         }
-        return Panes(labels, self._captioned, self._secrets)
+        return Panes(labels, self._captioned, self._secrets, self._abridgement.frame)
 
     def _label(self, text: str) -> str:
         return _shortened(_printable(self._secrets.mask(text)).replace("\n", " "), _LONGEST_LABEL)
@@ -117,14 +122,19 @@ class _Director:
             if not _is_bare_shell(next(t for t in self._takes.values() if t.started.terminal == terminal)):
                 self._prompt(terminal)
         for place, event in enumerate(self._events):
+            self._lingers = self._abridgement.keeps(place)
             self._play(place, event)
             take = self._on_screen.get(getattr(event, "terminal", -1))
             if take and take.ends == place and take.returns:
                 self._return_from(take)
+        self._lingers = True
+        self._stage.hold()
         self._read()
         self._stage.wait(_CURTAIN)
         cols, rows, events = self._stage.finish()
-        return Cast(cols, rows, self._label(title), events, sorted(self._timeline, key=attrgetter("time")))
+        events = merged(events) if self._hurried else events
+        timeline = sorted(self._timeline, key=attrgetter("time"))
+        return Cast(cols, rows, self._label(title), events, timeline, self._omitted)
 
     def _play(self, place: int, event: Event) -> None:
         if isinstance(event, CommandStarted):
@@ -144,13 +154,17 @@ class _Director:
                 self._enter(take, event)
         else:
             return
-        if not isinstance(event, Step | Check):
+        if isinstance(event, CommandStarted) or not (self._hurried or isinstance(event, Step | Check)):
             self._real_time = event.time
 
-    def _note(self, kind: MomentKind, label: str, ok: bool = True) -> int:
+    def _note(self, kind: MomentKind, label: str, ok: bool = True) -> int | None:
+        if not self._lingers:
+            self._omitted += 1
+            return None
         self._timeline.append(Moment(self._stage.hold(), kind, self._label(label), ok))
         for _, index in [] if ok or kind != "check" else self._steps:
-            self._timeline[index] = self._timeline[index]._replace(ok=False)
+            if index is not None:
+                self._timeline[index] = self._timeline[index]._replace(ok=False)
         return len(self._timeline) - 1
 
     def _place_command(self) -> None:
@@ -162,9 +176,9 @@ class _Director:
     def _read(self) -> None:
         """Give the viewer time for what is new on the screen."""
         self._place_command()
-        if self._unread:
+        if self._unread and self._lingers:
             self._stage.wait(min(_GLANCE + _READING * self._unread, _LONGEST_READ))
-            self._unread = 0
+        self._unread = 0
 
     def _turn_to(self, terminal: int) -> None:
         self._read()
@@ -204,12 +218,13 @@ class _Director:
         self._resize(terminal, started.cols, started.rows)
         line = _without_home(self._secrets.mask(command_line(started.command).strip()))
         if terminal in self._prompted:
-            delay = self._delay(take)
-            keys = _shortened(_printable(line), _LONGEST_COMMAND)
+            delay = self._delay(take) * self._lingers
+            keys = _shortened(_printable(line), LONGEST_COMMAND)
             stage.wait(beat(delay))
-            for key, wait in zip(keys, rhythm(keys, delay), strict=True):
+            strokes = [(keys, 0.0)] if self._hurried else zip(keys, rhythm(keys, delay), strict=True)
+            for key, wait in strokes:
                 stage.wait(wait)
-                stage.write(terminal, "\r\n> " if key == "\n" else key)
+                stage.write(terminal, key.replace("\n", "\r\n> "))
             stage.wait(beat(delay))
             stage.write(terminal, "\r\n")
         self._prompted.discard(terminal)
@@ -220,7 +235,10 @@ class _Director:
 
     def _show(self, take: Take, place: int, output: Output) -> None:
         stage, terminal = self._stage, output.terminal
-        stage.wait(min(output.time - self._real_time, _LONGEST_SILENCE))
+        silence = output.time - self._real_time
+        if silence >= FRAME or not self._hurried:
+            stage.wait(min(silence, LONGEST_SILENCE))
+            self._real_time = output.time
         if take.floods:
             assert self._panes
             data = take.data(place)
@@ -236,6 +254,12 @@ class _Director:
 
     def _enter(self, take: Take, event: Input | Signal) -> None:
         self._turn_to(event.terminal)
+        if not self._hurried:
+            self._type(take, event)
+        if isinstance(event, Input) and event.kind == "line" and event.text and take.started.mode == "shell":
+            self._unplaced = self._note("command", event.text)
+
+    def _type(self, take: Take, event: Input | Signal) -> None:
         delay = self._delay(take)
         if isinstance(event, Signal):
             take.typist.type("", delay)
@@ -245,8 +269,6 @@ class _Director:
         take.typist.type("\n".join(self._secrets.mask_rows(text.split("\n"))) if typed else "", delay)
         if event.kind == "line" and text:
             take.typist.type("", delay)
-            if take.started.mode == "shell":
-                self._unplaced = self._note("command", text)
 
     def _begin_step(self, step: Step) -> None:
         self._read()

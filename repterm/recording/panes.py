@@ -1,15 +1,15 @@
 """A stage that emulates its terminals and paints their screens: for panes, captions and floods."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 from repterm.recording.cast import CastEvent
-from repterm.recording.stage import Stage
+from repterm.recording.stage import FRAME, Stage
 from repterm.screen.emulator import Emulator
 from repterm.screen.view import Cursor, Screen, sgr, text_width
 from repterm.terminal.secrets import Secrets
 
-_FRAME = 0.02  # the least time between frames, unless a moment needs one
 _SLOWS_AFTER = 100_000  # characters of flood, after which its frames come ever less often
 _BLOCK = 4 * 1024 * 1024
 _SMALLEST_PANE = 3
@@ -41,11 +41,14 @@ class _Place(NamedTuple):
 class Panes(Stage):
     """Keeps a frame whenever the clock moves on, and lays the panes out at the end, knowing their use."""
 
-    def __init__(self, labels: Mapping[int, str], captioned: bool, secrets: Secrets) -> None:
+    def __init__(self, labels: Mapping[int, str], captioned: bool, secrets: Secrets, frame: float) -> None:
         super().__init__()
+        self._frame = frame
         self._labels, self._captioned, self._secrets = labels, captioned, secrets
         self._emulators: dict[int, Emulator] = {}
-        self._screens: dict[int, Screen] = {}
+        self._unfed: dict[int, list[str]] = {}  # the emulator is much quicker with text in one piece
+        self._screens: dict[int, tuple[Screen, list[str]]] = {}  # each with its masked lines
+        self._bands: dict[int, tuple[object, list[str]]] = {}  # by top row: what it showed, and its rows
         self._frames: list[_Frame] = []
         self._pictures: dict[int, _Picture] = {}
         self._changed: set[int] = set()
@@ -55,9 +58,9 @@ class Panes(Stage):
         self._flooded = 0
 
     def wait(self, seconds: float) -> None:
-        interval = _FRAME * (1 + self._poured * self._flooded / _SLOWS_AFTER) ** 2
+        interval = max(self._frame, FRAME * (1 + self._poured * self._flooded / _SLOWS_AFTER) ** 2)
         recent = self._frames and self.now + seconds - self._frames[-1].time < interval
-        if seconds > 0 and (not recent or seconds > 10 * _FRAME):
+        if seconds > 0 and (not recent or seconds > 10 * self._frame):
             self._shoot()
         super().wait(seconds)
 
@@ -68,21 +71,21 @@ class Panes(Stage):
     def resize(self, terminal: int, cols: int, rows: int) -> None:
         self._touch(terminal)
         if terminal in self._emulators:
-            self._emulators[terminal].resize(cols, rows)
+            self._emulator(terminal).resize(cols, rows)
         else:
             self._emulators[terminal] = Emulator(cols, rows)
 
     def write(self, terminal: int, text: str) -> None:
         if text:
             self._touch(terminal)
-            self._emulators[terminal].feed(text.encode(errors="replace"))
+            self._unfed.setdefault(terminal, []).append(text)
 
     def pour(self, terminal: int, data: bytes) -> None:
         """Draw part of a flood, which need be neither sieved nor masked: only its screens are kept."""
         self._touch(terminal)
         self._poured = True
         for start in range(0, len(data), _BLOCK):
-            self._emulators[terminal].feed(data[start : start + _BLOCK])
+            self._emulator(terminal).feed(data[start : start + _BLOCK])
 
     def focus(self, terminal: int) -> None:
         """Move the cursor and the highlight to a terminal."""
@@ -94,6 +97,12 @@ class Panes(Stage):
         """Change the line above the panes."""
         self._touch(self._active)
         self._caption = text
+
+    def _emulator(self, terminal: int) -> Emulator:
+        """A terminal's emulator, up to date."""
+        if unfed := self._unfed.pop(terminal, None):
+            self._emulators[terminal].feed("".join(unfed).encode(errors="replace"))
+        return self._emulators[terminal]
 
     def _touch(self, terminal: int) -> None:
         self._changing()
@@ -109,12 +118,17 @@ class Panes(Stage):
         self._poured = False
 
     def _picture(self, terminal: int) -> _Picture:
-        screen, before = self._emulators[terminal].screen(), self._screens.get(terminal)
-        self._screens[terminal] = screen
+        screen = self._emulator(terminal).screen()
+        before, masked_before = self._screens.get(terminal, (None, []))
         lines = screen.lines if self._secrets else []
         masked = self._secrets.mask_rows(lines)
-        if before and before.rows == screen.rows and not self._secrets:
+        self._screens[terminal] = (screen, masked)
+        if before and before.rows == screen.rows and not (self._secrets and self._poured):
             rows, changed = list(self._pictures[terminal].rows), screen.changed_rows(before)
+            # A secret may begin in a row that has not changed.
+            changed += [
+                row for row, line in enumerate(masked) if line != masked_before[row] and row not in changed
+            ]
         else:
             rows, changed = [""] * screen.rows, list(range(screen.rows))
         for row in changed:
@@ -156,8 +170,12 @@ class Panes(Stage):
         """Stack the panes, each under its label and as tall as the part of its screen that was ever used."""
         cols = 1
         heights = dict.fromkeys(self._labels, _SMALLEST_PANE)
+        measured: dict[int, _Picture] = {}
         for frame in self._frames:
             for terminal, picture in frame.pictures.items():
+                if measured.get(terminal) is picture:
+                    continue
+                measured[terminal] = picture
                 used = max((index for index, row in enumerate(picture.rows) if row), default=0)
                 heights[terminal] = max(heights[terminal], used + 1, picture.cursor.row + 1)
                 cols = max(cols, picture.cols)
@@ -176,23 +194,31 @@ class Panes(Stage):
         active = frame.pictures[frame.active]
         places = places or {frame.active: _Place(int(self._captioned), 0, active.cols, len(active.rows))}
         cols = max(place.left + place.cols for place in places.values())
-        rows = [""] * max(place.top + place.rows for place in places.values())
-        if frame.caption:
-            rows[0] = _CAPTION + _fitted(f" {frame.caption}", cols, " ")
-        for terminal, (top, left, width, height) in places.items():
-            edge = f"\x1b[{left}G{_RESET}{_FAINT}│{_RESET}" if left else ""
-            if len(places) > 1:
-                colour = _ACTIVE if terminal == frame.active else _FAINT
-                rows[top - 1] += edge + colour + _fitted(f"── {self._labels[terminal]} ", width, "─")
-            own = frame.pictures[terminal].rows
-            for index in range(height):
-                rows[top + index] += edge + (own[index] if index < len(own) else "")
+        rows = [_CAPTION + _fitted(f" {frame.caption}", cols, " ") if frame.caption else ""] * self._captioned
+        for top, group in groupby(places.items(), key=lambda item: item[1].top):
+            band = dict(group)
+            showing = [(frame.pictures[terminal].rows, terminal == frame.active) for terminal in band]
+            if top not in self._bands or self._bands[top][0] != showing:
+                self._bands[top] = (showing, self._band(frame, band))
+            rows += self._bands[top][1]
         place, (row, col, visible) = places[frame.active], active.cursor
         return (
             cols,
             rows,
             f"\x1b[{place.top + row + 1};{place.left + col + 1}H\x1b[?25{'h' if visible else 'l'}",
         )
+
+    def _band(self, frame: _Frame, places: dict[int, _Place]) -> list[str]:
+        """The rows of panes that stand side by side, under their labels if the cast has several."""
+        labels, rows = "", [""] * next(iter(places.values())).rows
+        for terminal, (_, left, width, height) in places.items():
+            edge = f"\x1b[{left}G{_RESET}{_FAINT}│{_RESET}" if left else ""
+            colour = _ACTIVE if terminal == frame.active else _FAINT
+            labels += edge + colour + _fitted(f"── {self._labels[terminal]} ", width, "─")
+            own = frame.pictures[terminal].rows
+            for index in range(height):
+                rows[index] += edge + (own[index] if index < len(own) else "")
+        return [labels, *rows] if len(self._labels) > 1 else rows
 
 
 def _fitted(text: str, cols: int, filler: str) -> str:

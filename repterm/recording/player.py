@@ -86,7 +86,7 @@ def _packed(cast: Cast, limit: int) -> tuple[str, Film]:
         "lines": [line_markup(line) for line in film.lines],
         "frames": film.frames,
         "timeline": [moment._replace(label=_shortened(moment.label)) for moment in moments],
-        "omitted": len(cast.timeline) - len(moments),
+        "omitted": cast.omitted + len(cast.timeline) - len(moments),
     }
     data = json.dumps(playback, ensure_ascii=False, separators=(",", ":")).encode()
     return b64encode(zlib.compress(data)).decode(), film

@@ -9,7 +9,8 @@ from repterm.recording.sieve import blanked
 
 _LONGEST_SPELL = 6.0  # seconds for one text, at the default pace
 _DEFAULT_DELAY = 0.08
-_LONGEST_TYPED = 2000  # a longer text appears at once, as if pasted
+LONGEST_TYPED = 2000  # a longer text appears at once, as if pasted
+LONGEST_COMMAND = 1000  # characters shown
 _BEAT = 4  # keys' worth of time before Enter, a named key, or input that shows no echo
 _REACH = 600
 
@@ -58,7 +59,7 @@ class Typist:
         """Expect the echo of a text. An empty one stands for a key that shows nothing of itself."""
         if self._entries and self._entries[0].missed:
             self._entries.clear()
-        for part in re.split("[\x00-\x1f\x7f]+", text) if len(text) <= _LONGEST_TYPED else [""]:
+        for part in re.split("[\x00-\x1f\x7f]+", text) if len(text) <= LONGEST_TYPED else [""]:
             self._entries.append(_Entry(part, delay))
 
     def pace(self, output: str) -> Iterator[tuple[float, str, bool]]:

@@ -299,6 +299,63 @@ def test_secrets_are_nowhere(terminals):
     assert not any(part in repr(cast) + written(cast) for part in ("kw", "Zq", "xv", "Lm"))
 
 
+def long_log(terminals, lines, fails_at=None):
+    """Lines sent to each terminal in turn, 5 ms apart, each with its echo and a check."""
+    log = Log()
+    for log.terminal in range(terminals):
+        log.start("cat")
+    for number in range(lines):
+        log.terminal = number % terminals
+        log.send(f"line {number}.").out(f"line {number}.\r\n", 0.005)
+        log.add(Check, log.terminal, f"line {number}.", number != fails_at)
+    return log
+
+
+@pytest.mark.parametrize("terminals", [1, 2, 8, 30])
+@pytest.mark.parametrize("lines", [2000, 20_000])
+def test_a_long_cast_is_bounded(played, terminals, lines):
+    cast = long_log(terminals, lines).cast()
+    assert len(cast.events) < 200 + (1000 / terminals if terminals > 1 else lines / 4)
+    assert len(dump_cast(cast)) < 1100 * 8 * 80  # pictures, their rows, and the bytes to paint one
+    last = played(cast, cast.duration - 1).text
+    assert all(f"line {number}." in last for number in range(lines - 7 * terminals, lines))
+
+
+@pytest.mark.parametrize("terminals", [1, 2, 8])
+def test_a_long_cast_is_exact_at_a_failed_check_and_at_the_last_ones(played, terminals):
+    cast = long_log(terminals, 1000, fails_at=333).cast()
+    moments = [moment for moment in cast.timeline if moment.kind == "check"]
+    assert [moment.label for moment in moments] == [f"line {n}." for n in (333, *range(900, 1000))]
+    assert (moments[0].ok, cast.omitted) == (False, 899)
+    for moment, number in ((moments[0], 333), (moments[1], 900), (moments[-2], 998)):
+        text = played(cast, moment.time).text
+        assert f"line {number}." in text
+        assert f"line {number + 1}." not in text
+
+
+def test_many_commands_in_steps_make_few_frames(played):
+    log = Log()
+    for number in range(3000):
+        log.terminal = number % 2
+        log.add(Step, "one", True, 0.0, 0.0, None, True).run(f"echo {number}", f"{number}\r\n")
+        log.add(Step, "one", False, 0.0, 0.5, None, True)
+    cast = log.cast()
+    assert sum(event.code == "m" for event in cast.events) == 3000
+    assert sum(event.code == "o" for event in cast.events) < 1200
+    assert played(cast).text.endswith("$ echo 2999\n2999\n$")
+
+
+def test_a_long_animation_in_a_pane_has_few_frames(played):
+    log = Log().run("true", "")
+    log.terminal = 2
+    log.start("count")
+    for number in range(6000):
+        log.out(f"\r{number}", 0.021)
+    cast = log.cast()
+    assert len(cast.events) < 600
+    assert played(cast).text.endswith("$ count\n5999")
+
+
 def test_one_terminal_needs_no_emulator():
     script = """
 import sys
