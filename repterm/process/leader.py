@@ -102,11 +102,13 @@ class Leader:
             os.chdir(cwd)
             os.umask(umask)
             os.set_blocking(self._tty, True)
+            for pipe in pipes:
+                os.set_inheritable(pipe, False)
             self._started = time.monotonic()
             # The kernel starts a child's peak memory at its parent's size. After a fork that is
             # only our private pages, a few megabytes.
-            if self._spawner.available and not pipes and not measure_memory:
-                self._pid = self._spawner.spawn(path, argv, self._environment)
+            if self._spawner.available and not measure_memory:
+                self._pid = self._spawner.spawn(path, argv, self._environment, pipes)
             else:
                 self._pid = self._fork(path, argv, pipes)
         except OSError as error:
@@ -130,7 +132,6 @@ class Leader:
                     os.setpgid(0, 0)
                     os.tcsetpgrp(self._tty, os.getpid())
                 for stream, source in enumerate([*pipes, self._tty, self._tty, self._tty][:3]):
-                    os.set_inheritable(source, False)
                     os.dup2(source, stream)
                 for number in (*_LEADER_SIGNALS, signal.SIGPIPE, signal.SIGXFSZ):
                     signal.signal(number, signal.SIG_DFL)

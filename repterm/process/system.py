@@ -22,7 +22,8 @@ MAX_CANONICAL_LINE = 4095 if sys.platform == "linux" else 1023
 IUTF8 = 0x4000  # the same on Linux and macOS, and missing from `termios` before Python 3.13
 
 _PR_SET_CHILD_SUBREAPER = 36
-_SPAWN_SETPGROUP, _SPAWN_SETSIGDEF, _SPAWN_SETSIGMASK = 2, 4, 8
+_SPAWN_SETPGROUP, _SPAWN_SETSIGDEF, _SPAWN_SETSIGMASK, _SPAWN_SETSID = 2, 4, 8, 0x80
+_OPAQUE_SIZE = 1024  # well above that of either of glibc's structures
 _INPUT_WAITS = (
     b"wait_woken",
     b"n_tty_read",
@@ -178,8 +179,8 @@ def _portable_activity(pids: list[int]) -> str:
 class ForegroundSpawner:
     """glibc's `posix_spawn`, told to hand the terminal to the child before it runs.
 
-    `os.posix_spawn` cannot do that, doing it afterwards races with the program, and `fork` costs a
-    third more than this for a short command.
+    `os.posix_spawn` cannot do that, doing it afterwards races with the program, and `fork` doubles
+    the cost of a short command.
     """
 
     def __init__(self, tty: int) -> None:
@@ -190,32 +191,47 @@ class ForegroundSpawner:
         self.available = LINUX and hasattr(libc, "posix_spawn_file_actions_addtcsetpgrp_np")
         if not self.available:
             return
-        # Both structures are opaque; these sizes are well above glibc's.
-        self._actions, self._attributes = ctypes.create_string_buffer(512), ctypes.create_string_buffer(1024)
-        libc.posix_spawn_file_actions_init(self._actions)
-        libc.posix_spawn_file_actions_addtcsetpgrp_np(self._actions, tty)
-        for stream in range(3):
-            libc.posix_spawn_file_actions_adddup2(self._actions, tty, stream)
-        libc.posix_spawnattr_init(self._attributes)
-        libc.posix_spawnattr_setsigdefault(self._attributes, b"\xff" * 128)
-        libc.posix_spawnattr_setflags(
-            self._attributes, _SPAWN_SETPGROUP | _SPAWN_SETSIGDEF | _SPAWN_SETSIGMASK
-        )
+        self._tty = tty
+        self._on_terminal = self._actions([])
+        self._in_own_group, self._in_own_session = map(self._attributes, (_SPAWN_SETPGROUP, _SPAWN_SETSID))
         self._environment: dict[bytes, bytes] = {}
         self._envp = self._strings([])
+
+    def _actions(self, pipes: list[int]) -> object:
+        actions = self._ctypes.create_string_buffer(_OPAQUE_SIZE)
+        self._libc.posix_spawn_file_actions_init(actions)
+        if len(pipes) < 3:
+            self._libc.posix_spawn_file_actions_addtcsetpgrp_np(actions, self._tty)
+        for stream, source in enumerate([*pipes, self._tty, self._tty, self._tty][:3]):
+            self._libc.posix_spawn_file_actions_adddup2(actions, source, stream)
+        return actions
+
+    def _attributes(self, flag: int) -> object:
+        attributes = self._ctypes.create_string_buffer(_OPAQUE_SIZE)
+        self._libc.posix_spawnattr_init(attributes)
+        self._libc.posix_spawnattr_setsigdefault(attributes, b"\xff" * 128)
+        self._libc.posix_spawnattr_setflags(attributes, flag | _SPAWN_SETSIGDEF | _SPAWN_SETSIGMASK)
+        return attributes
 
     def _strings(self, items: list[bytes]) -> object:
         return (self._ctypes.c_char_p * (len(items) + 1))(*items)
 
-    def spawn(self, path: bytes, argv: list[bytes], environment: dict[bytes, bytes]) -> int:
-        """Start a program as the terminal's foreground process group, with default signal handling."""
+    def spawn(self, path: bytes, argv: list[bytes], environment: dict[bytes, bytes], pipes: list[int]) -> int:
+        """Start a program with default signal handling, on `pipes` for its first streams.
+
+        It is the terminal's foreground process group, unless all three streams are pipes.
+        """
         if environment is not self._environment:
             self._environment = environment
             self._envp = self._strings([name + b"=" + value for name, value in environment.items()])
         pid = self._ctypes.c_int()
+        actions = self._actions(pipes) if pipes else self._on_terminal
+        attributes = self._in_own_session if len(pipes) == 3 else self._in_own_group
         error = self._libc.posix_spawn(
-            self._ctypes.byref(pid), path, self._actions, self._attributes, self._strings(argv), self._envp
+            self._ctypes.byref(pid), path, actions, attributes, self._strings(argv), self._envp
         )
+        if pipes:
+            self._libc.posix_spawn_file_actions_destroy(actions)
         if error:
             raise OSError(error, os.strerror(error))
         return pid.value

@@ -150,7 +150,8 @@ def test_over_1024_descriptors():
         from repterm import Terminal
         with Terminal() as t:
             assert t.run("cat", input="hi").output == "hi"
-            assert len(t.run(["ls", "-1", "/dev/fd"]).output.split()) <= 5
+            for how in ({}, {"pty": False}, {"input": ""}, {"pty": False, "budget_mem": 99}):
+                assert t.run(["ls", "-1", "/dev/fd"], **how).output.split() == ["0", "1", "2", "3"]
     """
     if resource.getrlimit(resource.RLIMIT_NOFILE)[1] in range(2048):
         pytest.skip("the limit on descriptors is too low")
