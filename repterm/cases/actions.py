@@ -69,7 +69,12 @@ def _run_entry(terminal: Terminal, entry: Entry, options: Options, fixture: Name
     answer_file = copy.with_name("answer")
 
     def through_the_shim(_: Command) -> Command:
-        return [*entry.runtime, _SHIMS[entry.language], str(entry.file.path), str(copy), str(answer_file)]
+        cache = (terminal.session.parent or terminal.session).scratch / "compiled"
+        return [
+            *entry.runtime,
+            _SHIMS[entry.language],
+            *map(str, (entry.file.path, copy, answer_file, cache)),
+        ]
 
     # Failures and casts show a command as it was before any rewriting, so they show the user's files.
     shown = f"{shlex.join([*entry.runtime, entry.file.name])} < {shlex.quote(fixture.name)}"

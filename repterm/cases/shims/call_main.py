@@ -1,4 +1,4 @@
-"""call_main.py ENTRY FIXTURE ANSWER. The work is in a module, as a script is compiled anew each time."""
+"""call_main.py ENTRY FIXTURE ANSWER CACHE. The work is in a module, as a script is compiled each time."""
 
 import sys
 

@@ -5,6 +5,7 @@ imported: `json` alone would add half to the start-up.
 """
 
 import gc
+import marshal
 import sys
 
 TYPE_CHECKING = False
@@ -36,16 +37,31 @@ except ImportError:
     _loads, _dumps = json.loads, json.JSONEncoder(allow_nan=False).encode  # type: ignore[assignment]
 
 
-def _call(entry: str, fixture: str) -> str:
+def _compiled(entry: str, cache: str) -> "Any":
+    """The entry's code, kept for the next fixture: even the first `compile` adds a tenth to the start-up."""
+    with open(entry, "rb") as file:
+        key = (sys.version, entry, file.read())
+    try:
+        with open(cache, "rb") as file:
+            cached_key, code = marshal.loads(file.read())
+        if cached_key == key:
+            return code
+    except (OSError, EOFError, ValueError):
+        pass
+    code = compile(key[2], entry, "exec")
+    with open(cache, "wb") as file:
+        file.write(marshal.dumps((key, code)))
+    return code
+
+
+def _call(entry: str, fixture: str, cache: str) -> str:
     stage, own_path = "load", sys.path[:]
     try:
         folder, _, name = entry.rpartition("/")
         sys.path[:] = [folder, *(each for each in own_path if each != __file__.rpartition("/")[0])]
         module = type(sys)("action" if name[:-3] in sys.modules else name[:-3].replace(".", "_"))
         module.__file__, sys.modules[module.__name__] = entry, module
-        with open(entry, "rb") as file:
-            source = file.read()
-        exec(compile(source, entry, "exec"), vars(module))
+        exec(_compiled(entry, cache), vars(module))
         if not callable(getattr(module, "main", None)):
             return _dumps({"stage": "export"})
         stage = "main"
@@ -58,20 +74,23 @@ def _call(entry: str, fixture: str) -> str:
         return _dumps({"result": result})
     except Exception as error:
         sys.path[:] = own_path
-        if stage != "encode" and error.__traceback__:
-            __import__("traceback").print_exception(type(error), error, error.__traceback__.tb_next)
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_globals is globals():
+            frames = frames.tb_next
+        if stage != "encode":
+            __import__("traceback").print_exception(type(error), error, frames)
         return _dumps({"stage": stage, "error": {"type": type(error).__name__, "message": str(error)}})
 
 
 def main() -> None:
     """Call the action that the arguments name, write its answer and exit."""
-    entry, fixture, answer = sys.argv[1:]
+    entry, fixture, answer, cache = sys.argv[1:]
     sys.argv[:] = [entry]
     sys.dont_write_bytecode = True  # a cached neighbour can be stale after an edit within the same second
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
     if hasattr(gc, "freeze"):
         gc.freeze()  # shortens the exit; what the action makes is still collected
-    text = _call(entry, fixture)
+    text = _call(entry, fixture, cache)
     with open(answer, "wb") as file:
         file.write(text.encode())
     sys.exit(not text.startswith('{"result"'))
