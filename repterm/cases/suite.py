@@ -21,7 +21,8 @@ from repterm.runner.context import TestScope
 from repterm.runner.model import Suite, Test
 from repterm.runner.settings import Settings
 from repterm.terminal.execution import over_budget
-from repterm.terminal.session import SecretSource, active_session
+from repterm.terminal.secret_sources import SecretSource
+from repterm.terminal.session import active_session
 from repterm.terminal.terminal import Terminal
 
 _LOG_KEPT = 64 * 1024

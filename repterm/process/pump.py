@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from time import monotonic
 
-_STANDBY = 0.004  # how long the test may look away before the background thread reads for it
+_STANDBY = 0.008  # how long the test may look away before the background thread reads for it
 _LINGER = 0.00015
 _RECHECK = 0.02  # a second waiting thread can take our event, so we also look this often
 

@@ -18,7 +18,7 @@ from repterm.runner.context import Scope, TestRecord
 from repterm.runner.executor import Layers, Outcome
 from repterm.runner.model import Suite, Test
 from repterm.runner.results import Failure, TestInfo, TestResult
-from repterm.terminal.session import SecretSource
+from repterm.terminal.secret_sources import SecretSource
 
 if TYPE_CHECKING:
     from repterm.pytest_plugin.project import Project

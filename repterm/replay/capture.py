@@ -24,7 +24,8 @@ from repterm.runner.settings import find_root, load_settings
 from repterm.screen.plain import plain_text
 from repterm.terminal.events import Command, command_line
 from repterm.terminal.handover import hand_over, window_size
-from repterm.terminal.session import SecretSource, Session
+from repterm.terminal.secret_sources import SecretSource
+from repterm.terminal.session import Session
 from repterm.terminal.terminal import Terminal
 
 

@@ -13,8 +13,9 @@ from repterm.checks.traces.scrub import LABEL, Scrubber, each_string
 from repterm.errors import ReptermError
 from repterm.options import Options, check_options
 from repterm.terminal.events import command_line
+from repterm.terminal.secret_sources import SecretSource
 from repterm.terminal.secrets import MASK, SHORTEST_INFERRED
-from repterm.terminal.session import SecretSource, Session
+from repterm.terminal.session import Session
 
 
 def _secret_variables(event: TraceEvent) -> Iterator[str]:

@@ -15,11 +15,12 @@ from repterm.runner.model import Test
 from repterm.runner.results import Failure, TestResult
 from repterm.terminal.execution import Execution
 
+_PLAIN_PASS = tuple(TestResult._field_defaults.values())[1:]
 _COLLECT_EVERY = 16 * 1024 * 1024
 
 
 class Agent:
-    """Serves orders, and sends `Loaded`, `TestResult`, `Failure`, `Stuck` and `Ready`."""
+    """Serves orders, and sends `Loaded`, results, `Failure`, `Stuck` and `Ready`."""
 
     def __init__(
         self,
@@ -110,7 +111,9 @@ class Agent:
                     tests if isinstance(tests, Failure) else Failure("error", problem, info.file, info.line)
                 )
                 result = TestResult(info, "failed", failures=(failure,))
-            self._send(result)
+            # Most results say only "passed in this time", and a bare number is far cheaper to send.
+            plain = result == (result.test, "passed", result.duration_ms, *_PLAIN_PASS)
+            self._send(result.duration_ms if plain else result)
             self._free_large_logs()
             if result.failures and self._run.request.fail_fast:
                 break

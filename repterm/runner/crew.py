@@ -17,7 +17,7 @@ from repterm.runner.config import RunContext
 from repterm.runner.messages import Confided, Finish, Order, Ready
 
 TICK = 0.1
-_BATCH = 0.01
+_BATCH = 0.025
 _KILL_GRACE = 2.0  # past a deadline, the time that a worker has to give up by itself
 _SECRETS_KEPT = 1000
 
@@ -60,7 +60,7 @@ class Member:
 
 def _obituary(member: Member, printed: str) -> Died:
     from repterm.terminal.result import describe_exit
-    from repterm.terminal.session import gather_secrets
+    from repterm.terminal.secret_sources import gather_secrets
 
     code = member.code or 0
     how = describe_exit(code, None) if code >= 0 else f"was {describe_exit(128 - code, -code)}"

@@ -12,7 +12,8 @@ from repterm.options import check_options
 from repterm.runner.collector import FIXTURE_MARK, collector_for
 from repterm.runner.fixtures import parameters
 from repterm.runner.model import Fixture, Function, HookKind, Suite, Test
-from repterm.terminal.session import SecretSource, active_session, gather_secrets
+from repterm.terminal.secret_sources import SecretSource, gather_secrets
+from repterm.terminal.session import active_session
 
 F = TypeVar("F", bound=Function)
 

@@ -14,7 +14,7 @@ from repterm.runner.fixtures import Caller
 from repterm.runner.guard import Guard
 from repterm.runner.model import Function, HookKind, Suite, Test
 from repterm.runner.results import Failure, TestResult
-from repterm.terminal.session import SecretSource, gather_secrets
+from repterm.terminal.secret_sources import SecretSource, gather_secrets
 from repterm.terminal.terminal import Terminal
 
 _CLOSING_TIME = 60.0  # for our own work: ending processes, removing folders, writing the cast

@@ -1,7 +1,5 @@
 """Suites and tests as loaded. Python files, case files and traces all become these."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -70,7 +68,7 @@ class Suite:
         self.numbers_runs = False  # a failure names its run even where there is only one
         self.chain: tuple[Suite, ...] = (self,)  # outermost first
 
-    def add(self, member: Test | Suite) -> None:
+    def add(self, member: "Test | Suite") -> None:
         """Adopt a test or a child suite."""
         if isinstance(member, Test):
             member.suite = self
@@ -79,7 +77,7 @@ class Suite:
             member.parent = self
             self.children.append(member)
 
-    def place_under(self, parent: Suite | None, options: Options) -> None:
+    def place_under(self, parent: "Suite | None", options: Options) -> None:
         """Inherit hooks, fixtures and options."""
         self.parent = parent
         self.chain = (*parent.chain, self) if parent else (self,)

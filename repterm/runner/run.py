@@ -19,7 +19,7 @@ from repterm.runner.settings import Settings
 if TYPE_CHECKING:
     from repterm.runner.in_process import InProcessCrew
 
-_WELL_SUPPLIED = 10  # tests in hand, with which a worker will need no order for a while
+_WELL_SUPPLIED = 25  # tests in hand, with which a worker will need no order for a while
 NOT_MARKED = "not marked record=True"
 NOT_RUN = "not run"
 
@@ -164,6 +164,8 @@ class Run:
         return Execute(self._files[work.tests[0].order[0]].path, work.tests)
 
     def _handle(self, member: Member, message: Any) -> None:
+        if isinstance(message, float):
+            message = TestResult(self._remaining[member][0], "passed", message)
         if isinstance(message, TestResult):
             self._stuck.pop(member, None)
             self._conclude(message._replace(test=self._remaining[member].popleft()))

@@ -91,6 +91,7 @@ def serve(
         from repterm.runner.housekeeper import make_agent  # imported while the leader starts
 
         gc.freeze()
+        gc.set_threshold(2000)  # the default from Python 3.13 on; each test leaves a hundred objects
         gc.enable()
         agent = make_agent(run, board, printed, scratch, send)
         for number in (signal.SIGTERM, signal.SIGHUP):

@@ -1,7 +1,5 @@
 """Keys and pastes as the bytes that xterm sends, and back."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from functools import cache

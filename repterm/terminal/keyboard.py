@@ -12,7 +12,7 @@ from repterm.errors import CallTimeout, ReptermError
 from repterm.process.system import LINUX, MAX_CANONICAL_LINE
 from repterm.terminal.events import Input, InputKind
 from repterm.terminal.execution import GLANCE, Execution
-from repterm.terminal.session import SecretSource
+from repterm.terminal.secret_sources import SecretSource
 from repterm.terminal.transcript import Transcript
 
 if TYPE_CHECKING:

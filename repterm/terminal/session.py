@@ -4,59 +4,27 @@ from __future__ import annotations
 
 import math
 import os
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from threading import get_ident
 from time import monotonic
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from repterm.errors import ReptermError
 from repterm.files import remove_tree
 from repterm.options import Options, check_options
-from repterm.terminal.environment import home_variables, own_environment
+from repterm.terminal.environment import home_variables
 from repterm.terminal.events import Command, Event, Step
+from repterm.terminal.secret_sources import SecretSource, assigned_secrets, environment_source, gather_secrets
 
 if TYPE_CHECKING:
     from repterm.terminal.core import TerminalCore
     from repterm.terminal.pacing import Pacer
     from repterm.terminal.secrets import Secrets
 
-_LONGEST_LINE = 100_000
-_TELLING = "TOKEN|SECRET|PASSWORD|_KEY"  # only a first sieve: `Secrets.learn` decides
 _active: list[Session] = []
-
-
-class SecretSource(NamedTuple):
-    """Where secrets may be: an environment with the names declared secret, or typed text."""
-
-    env: Mapping[str, str | None] = {}
-    names: tuple[str, ...] = ()
-    declared: str = ""
-    inferred: str = ""
-
-
-@lru_cache(maxsize=16)
-def _as_source(environment: frozenset[tuple[bytes, bytes]]) -> SecretSource:
-    return SecretSource({os.fsdecode(name): os.fsdecode(value) for name, value in environment})
-
-
-def gather_secrets(sources: Iterable[SecretSource]) -> Secrets:
-    """The secrets in these sources and in our own environment."""
-    from repterm.terminal.secrets import Secrets
-
-    sources = [*sources, _as_source(frozenset(own_environment().items()))]
-    names = {name for source in sources for name in source.names}
-    secrets = Secrets()
-    for source in sources:
-        secrets.learn({name: value for name, value in source.env.items() if value}, names)
-        if source.declared:
-            secrets.declare(source.declared)
-        if source.inferred:
-            secrets.infer(source.inferred)
-    return secrets
 
 
 def active_session() -> Session | None:
@@ -114,11 +82,9 @@ class Session:
             self._environments.append(environment)
 
     def note_assignments(self, line: str) -> None:
-        """Remember the secrets that a command line puts in variables, as in `API_TOKEN=... deploy`."""
-        if "=" in line and len(line) < _LONGEST_LINE:
-            found = re.findall(r"""(?<![\w-])(\w+)=(?:'([^']*)'|"([^"$`]*)"|([^\s'"$`;&|<>()]+))""", line)
-            if telling := {name: "".join(value) for name, *value in found if re.search(_TELLING, name)}:
-                self.note_secrets(SecretSource(telling))
+        """Remember the secrets that a command line assigns."""
+        if "=" in line and (assigned := assigned_secrets(line)):
+            self.note_secrets(SecretSource(assigned))
 
     def note_secrets(self, source: SecretSource) -> None:
         """Remember secrets, to be masked in all that is written or printed."""
@@ -174,7 +140,7 @@ class Session:
         sessions = inner.lineage() if inner and self in inner.lineage() else self.lineage()
         sources = [source for session in sessions for source in session._secret_sources]
         inherited = {frozenset(each.items()) for session in sessions for each in session._environments}
-        return gather_secrets([*sources, *more, *map(_as_source, inherited)])
+        return gather_secrets([*sources, *more, *map(environment_source, inherited)])
 
     def secret_names(self) -> set[str]:
         """The variables that were declared secret."""
