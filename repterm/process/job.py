@@ -56,7 +56,7 @@ def find_program(name: str, path: bytes, cwd: str) -> bytes:
             raise ReptermError(f"cannot start {name!r}: no such file in {cwd}")
         return os.fsencode(name)
     for candidate in _candidates(name, path, cwd):
-        if os.access(candidate, os.X_OK) and not os.path.isdir(candidate):
+        if os.access(candidate, os.X_OK) and not os.access(candidate + b"/", os.F_OK):
             return candidate
     hint = "; a list takes one word an item" if " " in name else ""
     raise ReptermError(f"cannot start {name!r}: program not found on PATH{hint}")
@@ -68,7 +68,7 @@ class Job:
     def __init__(
         self, launch: Launch, on_output: Callable[[Stream, bytes], None], on_exit: Callable[[Exit], None]
     ) -> None:
-        if not os.path.isdir(launch.cwd):
+        if not os.access(launch.cwd + "/", os.F_OK):
             raise ReptermError(
                 f"cannot start {launch.argv[0]!r}: cwd {launch.cwd} does not exist or is no folder"
             )

@@ -38,6 +38,7 @@ class Leader:
         system.adopt_orphans()
         self._spawner = system.ForegroundSpawner(self._tty)
         self._child_ended, wake = os.pipe()
+        self._sources = [self._socket.fileno(), self._child_ended]
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -55,11 +56,7 @@ class Leader:
         pipes: list[int] = []
         try:
             while True:
-                ready = select.select([self._socket.fileno(), self._child_ended], [], [])[0]
-                if self._child_ended in ready:
-                    os.read(self._child_ended, 512)
-                    self._reap()
-                if self._socket.fileno() in ready:
+                if self._has_request():
                     data, rights, _, _ = self._socket.recvmsg(65536, 64)
                     if not data:
                         return
@@ -77,6 +74,16 @@ class Leader:
                             self._signal([self._pid], *arguments)
         finally:
             self._sweep()
+
+    def _has_request(self) -> bool:
+        """Wait for a request or a child's end. With no child, reading the socket does the waiting."""
+        if not (self._pid or self._leftovers):
+            return True
+        ready = select.select(self._sources, [], [])[0]
+        if self._child_ended in ready:
+            os.read(self._child_ended, 512)
+            self._reap()
+        return self._sources[0] in ready
 
     def _say(self, *message: object) -> None:
         try:  # noqa: SIM105

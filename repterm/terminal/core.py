@@ -71,7 +71,6 @@ class TerminalCore:
         if self.execution:
             self._make_way(self.execution)
         launch = prepare(session, command, mode, options, stdin, measure_memory)
-        session.note_environment(launch.environment)
         session.note_assignments(command if isinstance(command, str) else " ".join(command))
         if options is not session.options:
             session.note_options(options)
@@ -84,6 +83,7 @@ class TerminalCore:
             )  # fmt: skip
             self.execution = Execution(session, self.display, started, launch, options)
             session.events.append(started)
+            session.note_environment(launch.environment)
             self.display.note(started)
         return self.execution
 
