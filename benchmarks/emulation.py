@@ -1,12 +1,9 @@
 """Compare the emulator's speed with stock pyte's, in CPU time.
 
-    python benchmarks/emulation.py [--check]
-
 Each input is fed whole (a test that looks once, at the end) and in 4 KB reads with a look after each.
 pyte is timed on the start of the input only, as its speed does not depend on the length.
 """
 
-import argparse
 import random
 import string
 import sys
@@ -86,9 +83,6 @@ def play_pyte(data, size):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--check", action="store_true", help=f"exit 1 if whole input is under {GOAL}x")
-    check = parser.parse_args().check
     print(f"{'MB/s':24}{'pyte':>6}{'whole':>16}{'in reads':>16}")
     slowest = float("inf")
     for name, size, more in INPUTS:
@@ -98,7 +92,7 @@ def main():
         slowest = min(slowest, whole / stock)
         ours = "".join(f"{rate:9.1f} {rate / stock:5.0f}x" for rate in (whole, in_reads))
         print(f"{name:24}{stock:6.2f}{ours}", flush=True)
-    return int(check and slowest < GOAL)
+    return int(slowest < GOAL)
 
 
 if __name__ == "__main__":

@@ -76,6 +76,12 @@ def _(scratch, size):
     return one_test(scratch, "assert terminal.run(['cat', 'log']).output.endswith('LAST 42\\n')")
 
 
+@row("N MB from one line of a shell", 5, lambda size: size)
+def _(scratch, size):
+    write_log(scratch, size)
+    return one_test(scratch, "assert terminal.shell().run('cat log').output.endswith('LAST 42\\n')")
+
+
 @row("expect text after N MB", 5, lambda size: size)
 def _(scratch, size):
     write_log(scratch, size)
