@@ -13,6 +13,9 @@ test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto $(PYTEST_FLAGS)
 	$(BIN)/repterm --workers auto $(REPTERM_FLAGS)
 	$(BIN)/repterm examples/plugin
+	@# Recording only observes, so the same tests must pass with it.
+	$(BIN)/repterm --workers auto --record-all --recording-dir $(VENV)/casts $(REPTERM_FLAGS)
+	rm -r $(VENV)/casts
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
