@@ -2,9 +2,14 @@
 
 from pathlib import Path
 
-from repterm import expect, fixture, test
+from repterm import before_each, expect, fixture, test
 
-DEPLOY = [Path(__file__).with_name("deploy.sh"), "1.2"]
+DEPLOY = "./deploy.sh 1.2"
+
+
+@before_each
+def start_beside_the_script(terminal):
+    terminal.cd(Path(__file__).parent)
 
 
 def statuses(fake):
