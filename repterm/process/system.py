@@ -35,6 +35,7 @@ _INPUT_WAITS = (
     b"ep_poll",
     b"do_epoll",
 )
+_waits_have_names = False
 
 
 def adopt_orphans() -> None:
@@ -152,16 +153,19 @@ def activity(leader: int) -> str:
 
 
 def _thread_activity(thread: str) -> str:
-    # The wait reads as 0 for a thread that has just woken, and always for a setuid program such as sudo.
-    for _ in range(3):
-        status = _read(thread + "/stat").rpartition(b")")[2][1:2]
-        if status in (b"R", b"D", b"X", b""):
-            return "busy"
-        if status == b"Z":
-            return ""
-        if (wait := _read(thread + "/wchan")) != b"0":
-            return "reading" if wait.startswith(_INPUT_WAITS) else "asleep"
-    return "reading"
+    global _waits_have_names
+    status = _read(thread + "/stat").rpartition(b")")[2][1:2]
+    if status in (b"R", b"D", b"X", b""):
+        return "busy"
+    if status == b"Z":
+        return ""
+    if (wait := _read(thread + "/wchan")) != b"0":
+        _waits_have_names = True
+        return "reading" if wait.startswith(_INPUT_WAITS) else "asleep"
+    if not os.access(thread + "/environ", os.R_OK) and os.path.exists(thread):
+        return "reading"  # another user's, such as sudo, which is most likely at its prompt
+    # It has not left the run queue yet, unless this is one of the kernels that always say 0.
+    return "busy" if _waits_have_names else "asleep"
 
 
 def _portable_activity(pids: list[int]) -> str:
