@@ -16,8 +16,10 @@ from repterm.terminal.session import Session
 _SLACK = 0.1  # a wait notices the deadline first, and can say what it waited for
 _AGAIN = 0.5
 _POSTPONEMENTS = 500
-# An exception half-way through these could lose track of a process, or cut short a better message.
-_DELICATE = ("repterm/process/job.py", "repterm/process/host.py", "repterm/terminal/core.py")
+# An exception half-way through these could lose track of a process.
+_DELICATE = ("repterm/process/job.py", "repterm/process/host.py")
+_WAITING = "repterm/terminal/core.py"
+_REPRIEVES = 2
 
 
 def _ignore(*_: Any) -> None:
@@ -35,7 +37,7 @@ class Guard:
         self._guest = guest  # in another runner's process, where a timer that is already set comes first
         self._session: Session | None = None
         self._interruptible = False
-        self._alarms = self._postponements = 0
+        self._alarms = self._postponements = self._reprieves = 0
 
     def call(
         self,
@@ -53,7 +55,7 @@ class Guard:
         if self._guest and signal.getitimer(signal.ITIMER_REAL)[0]:
             alarmed = False
         previous = _set_handler(signal.SIGALRM, self._on_alarm) if alarmed else None
-        self._alarms = self._postponements = 0
+        self._alarms = self._postponements = self._reprieves = 0
         failure: BaseException | None = None
         try:
             try:
@@ -90,10 +92,8 @@ class Guard:
         while frame:
             frames.append(frame)
             frame = frame.f_back
-        delicate = _DELICATE[:-1] if self.interrupted else _DELICATE  # no wait ends by itself on Ctrl-C
-        if self._postponements < _POSTPONEMENTS and any(
-            f.f_code.co_filename.endswith(delicate) for f in frames
-        ):
+        files = [each.f_code.co_filename for each in frames]
+        if self._postponements < _POSTPONEMENTS and any(file.endswith(_DELICATE) for file in files):
             self._postponements += 1
             signal.setitimer(signal.ITIMER_REAL, 0.001, _AGAIN)
             return
@@ -101,6 +101,9 @@ class Guard:
             self._interruptible = False
             raise KeyboardInterrupt
         if monotonic() < session.deadline:
+            return
+        if self._reprieves < _REPRIEVES and any(file.endswith(_WAITING) for file in files):
+            self._reprieves += 1  # a wait is still writing its better message
             return
         error = DeadlinePassed(f"timed out after {session.timeout:g} s")
         self._alarms += 1
