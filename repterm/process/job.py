@@ -91,7 +91,8 @@ class Job:
         self.resize(launch.cols, launch.rows)
         theirs = self._open_pipes()
         os.umask(umask := os.umask(0o022))
-        argv = [os.fsencode(word) for word in launch.argv]
+        # Programs get a UTF-8 locale, whatever ours is.
+        argv = [word.encode(errors="surrogateescape") for word in launch.argv]
         host.start(
             program,
             argv,

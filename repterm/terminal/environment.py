@@ -57,7 +57,7 @@ def build_environment(
         if value is None:
             environment.pop(os.fsencode(name), None)
         else:
-            environment[os.fsencode(name)] = os.fsencode(value)
+            environment[os.fsencode(name)] = value.encode(errors="surrogateescape")
     if first_on_path:
         environment[b"PATH"] = os.fsencode(first_on_path) + b":" + environment.get(b"PATH", b"/usr/bin:/bin")
     _last = ((dict(inherited), dict(changes), cwd, first_on_path, pagers), environment)

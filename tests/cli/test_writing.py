@@ -446,3 +446,15 @@ def test_habits_from_other_runners(project):
     )
     done = project.run("-v", "run", env={"MY_TOKEN": "swordfish-123"})
     assert done.returncode == 0 and "3 passed, 3 skipped" in done.stdout and "swordfish" not in done.stdout
+
+
+def test_the_runners_own_locale_does_not_matter(project):
+    project.write(
+        "test_it.py",
+        """
+        def test_it(terminal):
+            assert terminal.run("echo é $WORD", env={"WORD": "日本"}).output == "é 日本\\n"
+        """,
+    )
+    done = project.run(env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    assert done.returncode == 0, done.stdout
