@@ -6,10 +6,8 @@ from typing import Any, overload
 from repterm.checks.expectation import Expectation
 from repterm.checks.result_matchers import ResultExpectation
 from repterm.checks.screen_matchers import LocatorExpectation, TerminalExpectation
-from repterm.errors import CheckFailed
 from repterm.terminal.locator import Locator
 from repterm.terminal.result import Result
-from repterm.terminal.session import active_session
 from repterm.terminal.terminal import Terminal
 
 # A module that defines a further kind of subject adds it here when it is imported.
@@ -18,14 +16,6 @@ MATCHERS: dict[type, type[Expectation[Any]]] = {
     Terminal: TerminalExpectation,
     Locator: LocatorExpectation,
 }
-
-
-class NeverChecked(CheckFailed):
-    """An `expect(...)` on which no matcher was called. It is found late, so it remembers its place."""
-
-    def __init__(self, file: str, line: int) -> None:
-        super().__init__("this expect(...) checks nothing: call a matcher on it, with parentheses")
-        self.place = (file, line)
 
 
 def _matchers_for(subject: object) -> type[Expectation[Any]]:
@@ -50,8 +40,5 @@ def expect(subject: Any) -> Any:
     """Begin an expectation about a result, a terminal, a locator, a trace or any other value."""
     kind = MATCHERS.get(type(subject)) or _matchers_for(subject)
     expectation = kind(subject)
-    if session := active_session():
-        caller = sys._getframe(1)
-        file, line = caller.f_code.co_filename, caller.f_lineno
-        session.unfinished[expectation] = lambda: NeverChecked(file, line)
+    expectation._await_call(sys._getframe(1))
     return expectation

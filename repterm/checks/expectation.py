@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from time import monotonic
+from types import FrameType
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
 
 from repterm.errors import CheckFailed, suggestion
@@ -17,6 +19,14 @@ if TYPE_CHECKING:
 Subject = TypeVar("Subject")
 
 _NEGATION_SETTLES_WITHIN = 0.5
+
+
+class NeverChecked(CheckFailed):
+    """An `expect(...)` on which no matcher was called. It is found late, so it remembers its place."""
+
+    def __init__(self, file: str, line: int) -> None:
+        super().__init__("this expect(...) checks nothing: call a matcher on it, with parentheses")
+        self.place = (file, line)
 
 
 class Expectation(Generic[Subject]):
@@ -35,6 +45,12 @@ class Expectation(Generic[Subject]):
         if self._session and self in self._session.unfinished:
             self._session.unfinished[opposite] = self._session.unfinished.pop(self)
         return opposite
+
+    def _await_call(self, caller: FrameType) -> None:
+        """Fail the test at its end, at the caller's line, unless a matcher is called."""
+        if self._session:
+            file, line = caller.f_code.co_filename, caller.f_lineno
+            self._session.unfinished[self] = lambda: NeverChecked(file, line)
 
     def _called(self) -> None:
         if self._session:
@@ -130,6 +146,11 @@ class Expectation(Generic[Subject]):
         raise TypeError("expect(...) is neither true nor false: call a matcher on it")
 
     if not TYPE_CHECKING:
+
+        def __getattribute__(self, name):
+            if name[:3] == "to_":  # also on an expectation that is kept and used again
+                self._await_call(sys._getframe(1))
+            return object.__getattribute__(self, name)
 
         def __getattr__(self, name):
             if name.startswith("_"):

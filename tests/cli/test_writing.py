@@ -154,6 +154,7 @@ def test_slips_fail_and_say_so(project):
         def check(): assert 1 + 1 == 3
         async def later(): check()
         def test_thread(): (thread := threading.Thread(target=check)).start(); thread.join()
+        def test_reused(terminal): kept = expect(terminal.run("true")); kept.to_succeed(); kept.to_fail
         def test_unawaited(): later()
         async def test_task(): await asyncio.wait([asyncio.create_task(later())])
         """,
@@ -173,6 +174,7 @@ def test_slips_fail_and_say_so(project):
         "test_long_wait": "more than the test's own timeout",
         "test_late_hook": "while a test runs",
         "test_thread": "assert 2 == 3",
+        "test_reused": "checks nothing",
         "test_unawaited": "never awaited",
         "test_task": "assert 2 == 3",
     }.items():
