@@ -5,6 +5,7 @@ from here instead, in the pixels of one cell.
 """
 
 import math
+import re
 import unicodedata
 from functools import cache
 from typing import NamedTuple
@@ -16,7 +17,7 @@ Point = tuple[float, float]
 Rect = tuple[float, float, float, float]  # left, top, right, bottom
 
 # The characters drawn here, as the inside of a regular expression's class.
-DRAWN = "\u2500-\u259f\u2800-\u28ff\ue0b0-\ue0b3"
+DRAWN = re.compile("[\u2500-\u259f\u2800-\u28ff\ue0b0-\ue0b3]")
 
 # The middle of the pixel that a light line runs through.
 _X, _Y = WIDTH // 2 + 0.5, HEIGHT // 2 + 0.5

@@ -1,6 +1,5 @@
 """Screens as pixels, cell by cell. Needs Pillow."""
 
-import re
 from collections.abc import Callable
 from functools import cache, lru_cache
 from io import BytesIO
@@ -19,7 +18,6 @@ MAX_PIXELS = 64_000_000
 PNG_SCALE = 2  # sharp on dense displays
 SHADES = 8  # steps in a soft edge at scale 1: few enough to compress, and to fit a palette
 
-_DRAWN = re.compile(f"[{DRAWN}]")
 _OVERSAMPLING = 16
 _FEW_SHADES = [round(round(level / 255 * SHADES) / SHADES * 255) for level in range(256)]
 
@@ -92,7 +90,7 @@ def draw_tile(tile: Tile, scale: int) -> Image.Image:
     text, width, pen, cursor = tile
     shape = (
         _figure_mask(text, scale)
-        if _DRAWN.fullmatch(text)
+        if DRAWN.fullmatch(text)
         else glyph(text, width, pen.bold, pen.italic, scale)
     )
     if scale == 1 and shape.mode == "L":

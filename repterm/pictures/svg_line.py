@@ -29,7 +29,6 @@ LINE_STYLE = (
     "text.m{text-anchor:middle}rect,path.s{shape-rendering:crispEdges}"
 )
 
-_DRAWN = re.compile(f"[{DRAWN}]")
 # Latin, Greek and Cyrillic come from the monospace font. Other scripts come from fonts of any width.
 _MONOSPACED = re.compile("[ -~\xa0-\u017f\u0391-\u03c9\u0401-\u045f]")
 
@@ -75,7 +74,7 @@ def _kind(glyph: tuple[str, int]) -> tuple[str, int]:
     # Viewers disagree on how a list of positions counts marks and characters beyond 16 bits.
     if len(text) > 1 or text > "\uffff":
         return "cluster", width
-    return "monospaced" if _MONOSPACED.match(text) else "drawn" if _DRAWN.match(text) else "simple", width
+    return "monospaced" if _MONOSPACED.match(text) else "drawn" if DRAWN.match(text) else "simple", width
 
 
 def _stretched(col: int, text: str, pen: Pen) -> str:

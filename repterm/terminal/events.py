@@ -7,8 +7,9 @@ shows terminals numbers them in order of appearance.
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
+from repterm.process.job import Stream as Stream
+
 Command = str | list[str]
-Stream = Literal["pty", "stdout", "stderr"]
 Mode = Literal["run", "spawn", "shell"]
 InputKind = Literal["line", "text", "key", "paste", "mouse"]
 
